@@ -43,7 +43,7 @@ void load_and_run(const OpsieveTarget& target, const Job& job) {
 }
 
 /// Packed as in a campaign, for a target that is slow to load.
-Job job_of(std::vector<Trial> pack, ModelFormat format) {
+Job packed_job(std::vector<Trial> pack, ModelFormat format) {
   std::vector<Trial*> members;
   for (Trial& trial : pack) members.push_back(&trial);
   return pack.size() == 1 ? std::move(pack[0].job) : pack_of(members, format).job;
@@ -68,7 +68,7 @@ Figures measure_bare_loop(const std::string& name, const GenerateOptions& option
     }
     taken += std::ssize(pack);
     for (const Trial& member : pack) executions += member.content.run_count();
-    if (!pack.empty()) jobs.push_back(job_of(std::move(pack), info.format));
+    if (!pack.empty()) jobs.push_back(packed_job(std::move(pack), info.format));
   }
   const OpsieveTarget& target = open_in_process(passing.worker().spec());
   const double start = cpu_seconds();

@@ -19,6 +19,20 @@ Path hidden_neighbour(const Path& path) {
   return path.parent_path() / ("." + path.filename().string() + ".part");
 }
 
+/// What is left of a write that failed would keep a full disk full.
+class Draft {
+ public:
+  explicit Draft(const Path& final) : path(hidden_neighbour(final)) {}
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft() {
+    std::error_code gone;
+    std::filesystem::remove_all(path, gone);
+  }
+
+  const Path path;
+};
+
 [[noreturn]] void cannot_write(const Path& path) {
   throw std::system_error(errno, std::generic_category(), "cannot write " + path.string());
 }
@@ -45,36 +59,41 @@ std::string read_text(const Path& path) {
 
 void write_file(const Path& path, std::string_view bytes) {
   if (path.has_parent_path()) std::filesystem::create_directories(path.parent_path());
-  const File file(std::fopen(path.c_str(), "wbe"));
+  File file(std::fopen(path.c_str(), "wbe"));
+  // A network file system may say that it is full only as the file is closed.
   if (!file || std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size() ||
-      std::fflush(file.get()) != 0) {
+      std::fclose(file.release()) != 0) {
     cannot_write(path);
   }
 }
 
 void replace_file(const Path& path, std::string_view bytes) {
-  const Path part = hidden_neighbour(path);
-  write_file(part, bytes);
-  std::filesystem::rename(part, path);
+  const Draft draft(path);
+  write_file(draft.path, bytes);
+  std::filesystem::rename(draft.path, path);
 }
 
 void replace_folder(const Path& path, FunctionRef<void(const Path&)> fill) {
-  const Path part = hidden_neighbour(path);
+  const Draft draft(path);
+  const Path& part = draft.path;
   std::filesystem::remove_all(part);
   std::filesystem::create_directories(part);
   fill(part);
   if (!std::filesystem::exists(path)) {
     std::filesystem::rename(part, path);
-  } else if (renameat2(AT_FDCWD, part.c_str(), AT_FDCWD, path.c_str(), RENAME_EXCHANGE) == 0) {
-    std::filesystem::remove_all(part);
-  } else {
+  } else if (renameat2(AT_FDCWD, part.c_str(), AT_FDCWD, path.c_str(), RENAME_EXCHANGE) != 0) {
     // Network file systems cannot swap folders; there each file is replaced whole.
     for (const auto& entry : std::filesystem::recursive_directory_iterator(part)) {
       if (entry.is_regular_file())
         replace_file(path / entry.path().lexically_relative(part), read_file(entry));
     }
-    std::filesystem::remove_all(part);
   }
+}
+
+void move_folder(const Path& path, const Path& place) {
+  std::filesystem::remove_all(place);
+  std::filesystem::create_directories(place.parent_path());
+  std::filesystem::rename(path, place);
 }
 
 }  // namespace opsieve

@@ -25,4 +25,7 @@ void replace_file(const Path& path, std::string_view bytes);
 /// The same for a folder: `fill` writes into a hidden neighbour, which then takes the place of `path`.
 void replace_folder(const Path& path, FunctionRef<void(const Path&)> fill);
 
+/// Takes a folder away at one stroke, to `place`. What was there goes.
+void move_folder(const Path& path, const Path& place);
+
 }  // namespace opsieve

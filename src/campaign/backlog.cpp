@@ -17,8 +17,9 @@ constexpr double kShareBeforeCatchingUp = 0.7;
 /// Second looks save up no more than this.
 constexpr double kMostSecondsSaved = 1;
 /// Past this, fuzzing waits, so that memory stays bounded.
-constexpr size_t kMostUnknown = 2000;
-constexpr size_t kMostSecondLooks = 200;
+constexpr size_t kMostUnknownBytes = 48 << 20;
+constexpr size_t kMostSecondLookBytes = 4 << 20;
+constexpr size_t kMostWithHistory = 32;
 
 /// Until its cause is known, each further hang costs a whole timeout. Crashes, and what has run out of time
 /// before, are slow to shrink, so they let the others go first.
@@ -27,14 +28,21 @@ int turn_of(const Waiting& waiting) {
   return waiting.failure.fault == Fault::crash || waiting.seconds > Waiting().seconds ? 2 : 1;
 }
 
-std::optional<Waiting> take_first(std::deque<Waiting>& queue) {
-  if (queue.empty()) return {};
-  Waiting first = std::move(queue.front());
-  queue.pop_front();
-  return first;
+size_t bytes_of(const Waiting& waiting) {
+  const Failure& failure = waiting.failure;
+  return (waiting.content.main.operands.size() * 2 * sizeof(Operand)) + failure.actual.bytes.size() +
+         (failure.expected.lo.size() * 2 * sizeof(double)) + failure.crash.output.size();
 }
 
 }  // namespace
+
+std::optional<Waiting> Backlog::Queue::take_first() {
+  if (items.empty()) return {};
+  Waiting first = std::move(items.front());
+  items.pop_front();
+  bytes -= bytes_of(first);
+  return first;
+}
 
 Backlog::Backlog(std::optional<double> seconds, double jobs)
     : paced_(seconds.has_value()),
@@ -44,15 +52,21 @@ Backlog::Backlog(std::optional<double> seconds, double jobs)
 
 std::deque<Waiting> Backlog::take_unknown() {
   const std::scoped_lock lock(mutex_);
-  return std::exchange(unknown_, {});
+  return std::exchange(unknown_, {}).items;
 }
 
 void Backlog::push(Waiting waiting) {
   const std::scoped_lock lock(mutex_);
-  std::deque<Waiting>& queue = waiting.counted ? second_looks_ : unknown_;
-  const auto place = std::ranges::upper_bound(queue, turn_of(waiting), {}, turn_of);
-  queue.insert(place, std::move(waiting));
-  if (second_looks_.size() > kMostSecondLooks) second_looks_.pop_front();
+  Queue& queue = waiting.counted ? second_looks_ : unknown_;
+  const auto place = std::ranges::upper_bound(queue.items, turn_of(waiting), {}, turn_of);
+  queue.bytes += bytes_of(waiting);
+  queue.items.insert(place, std::move(waiting));
+  while (second_looks_.bytes > kMostSecondLookBytes) second_looks_.take_first();
+}
+
+bool Backlog::has_room_for_history() const {
+  const std::scoped_lock lock(mutex_);
+  return unknown_.items.size() < kMostWithHistory;
 }
 
 std::optional<Waiting> Backlog::pop(double now) {
@@ -62,16 +76,16 @@ std::optional<Waiting> Backlog::pop(double now) {
   for_unknown_ = std::min(for_unknown_ + (earned * kShareForUnknown), most_saved_);
   for_second_looks_ =
       std::min(for_second_looks_ + (earned * kShareForSecondLooks), kMostSecondsSaved * jobs_);
-  if (!unknown_.empty()) {
-    const bool due = now >= catch_up_from_ || for_unknown_ > 0 || unknown_.size() > kMostUnknown;
-    return due ? take_first(unknown_) : std::nullopt;
+  if (!unknown_.items.empty()) {
+    const bool due = now >= catch_up_from_ || for_unknown_ > 0 || unknown_.bytes > kMostUnknownBytes;
+    return due ? unknown_.take_first() : std::nullopt;
   }
-  return !paced_ || (for_second_looks_ > 0 && for_unknown_ > 0) ? take_first(second_looks_) : std::nullopt;
+  return !paced_ || (for_second_looks_ > 0 && for_unknown_ > 0) ? second_looks_.take_first() : std::nullopt;
 }
 
 std::optional<Waiting> Backlog::pop_unknown() {
   const std::scoped_lock lock(mutex_);
-  return take_first(unknown_);
+  return unknown_.take_first();
 }
 
 void Backlog::charge(double seconds, bool second_look) {

@@ -3,7 +3,7 @@
 #include <deque>
 #include <mutex>
 
-#include "triage/verdict.hpp"
+#include "triage/finding.hpp"
 
 namespace opsieve {
 
@@ -15,6 +15,7 @@ struct Waiting {
   size_t catalog_version = 0;  ///< when it was last compared with the known causes
   double seconds = 2;    ///< for the next try at it; doubled each time, so that a hard one holds up no other
   bool counted = false;  ///< under a known cause: it is only a second look
+  History history;       ///< of its worker
 };
 
 /// Hands out failures no faster than fuzzing can afford, and drops none of an unknown cause. Thread-safe.
@@ -32,18 +33,29 @@ class Backlog {
   /// The next of an unknown cause, whatever the time.
   std::optional<Waiting> pop_unknown();
 
+  /// Whether so few wait that one more may bring its history along.
+  bool has_room_for_history() const;
+
   /// Counts time that went into triage.
   void charge(double seconds, bool second_look = false);
   double seconds_spent() const;
 
  private:
+  /// A line of failures that knows how much memory they hold.
+  struct Queue {
+    std::deque<Waiting> items;
+    size_t bytes = 0;
+
+    std::optional<Waiting> take_first();
+  };
+
   const bool paced_;
   const double jobs_;
   const double catch_up_from_;
   const double most_saved_;
   mutable std::mutex mutex_;
-  std::deque<Waiting> unknown_;
-  std::deque<Waiting> second_looks_;
+  Queue unknown_;
+  Queue second_looks_;
   // The seconds that may be spent now on either kind.
   double for_unknown_ = most_saved_;
   double for_second_looks_ = 0;

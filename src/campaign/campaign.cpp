@@ -11,7 +11,13 @@
 namespace opsieve {
 namespace {
 
-constexpr double kSecondsBetweenSaves = 5;
+constexpr double kMostSecondsBetweenSaves = 5;
+
+/// A place within the folder moves with it.
+std::string seen_from(const Path& folder, const Path& place) {
+  const Path inside = std::filesystem::proximate(place, folder);
+  return (*inside.begin() == ".." ? std::filesystem::absolute(place) : inside).string();
+}
 
 /// Starts the jobs, watches them and saves what they find.
 class Campaign {
@@ -39,8 +45,11 @@ class Campaign {
       guarded([&] { findings.shelve(); });
       seen.merge(findings.seen());
     }
-    CampaignResult result{progress(), save(), all_findings(), std::move(seen)};
-    write_page(options_.folder, result.summary, result.findings);
+    CampaignResult result{progress(), {}, all_findings(), std::move(seen)};
+    guarded([&] {
+      result.summary = save();
+      write_page(options_.folder, result.summary, result.findings);
+    });
     if (error_) std::rethrow_exception(error_);
     return result;
   }
@@ -73,16 +82,16 @@ class Campaign {
   }
 
   void watch() {
-    Stopwatch since_save;
-    while (true) {
+    // Saves come often at first, so that a campaign which is killed again and again still gets on.
+    for (double next_save = 0;;) {
+      if (const double now = clock_.seconds(); now >= next_save) {
+        save();
+        next_save = now + std::min(now / 2, kMostSecondsBetweenSaves);
+      }
       {
         std::unique_lock lock(mutex_);
         if (finished_.wait_for(lock, std::chrono::milliseconds(250), [this] { return running_ == 0; }))
           return;
-      }
-      if (since_save.seconds() > kSecondsBetweenSaves) {
-        save();
-        since_save = {};
       }
       const Progress now = progress();
       const std::scoped_lock lock(observer_mutex_);
@@ -105,13 +114,25 @@ class Campaign {
     return all;
   }
 
-  Summary save() const {
+  Summary save() {
+    Strings superseded;
+    for (Findings& findings : ledger_.findings) superseded.append_range(findings.superseded());
     Summary summary = ledger_.totals.summary();
     summary.seconds += ledger_.clock.seconds();
     for (const Findings& findings : ledger_.findings) summary.triage_seconds += findings.seconds_spent();
-    summary.next_case[options_.generate.seed] = source_.next_index();
-    if (const Breeder* breeder = source_.breeder()) summary.corpus = breeder->counts();
+    summary.next_case[options_.generate.seed] = source_.next_index() - options_.shard.first_case();
+    if (const Breeder* breeder = source_.breeder()) {
+      summary.corpus = breeder->counts();
+      summary.corpus->folder = seen_from(options_.folder, options_.breed.corpus);
+    }
     write_summary(options_.folder, summary, all_findings());
+    // Only now, so that a summary never lists a finding that is gone.
+    for (const std::string& id : superseded) {
+      if (!std::ranges::any_of(ledger_.findings, [&](Findings& findings) { return findings.retire(id); }))
+        continue;
+      const std::scoped_lock lock(observer_mutex_);
+      observer_.superseded(id);
+    }
     return summary;
   }
 

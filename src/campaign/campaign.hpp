@@ -29,9 +29,10 @@ struct CampaignOptions {
   std::optional<int64_t> most_elements;  ///< in a tensor of a large case
   BreedOptions breed;
   Path folder;
+  Shard shard;
   // It ends at whichever limit comes first.
   std::optional<double> seconds;
-  std::optional<int64_t> cases;
+  std::optional<int64_t> cases;  ///< of this shard
   int jobs = 1;
   int cores = 1;  ///< that the process may use
 };
@@ -42,7 +43,8 @@ struct Progress {
   int64_t cases = 0;
   int64_t executions = 0;
   int64_t unsupported = 0;
-  size_t findings = 0;  ///< of the whole campaign
+  size_t findings = 0;    ///< of the whole campaign
+  std::string last_lack;  ///< what a target said of the last unsupported model, until one is judged
 };
 
 /// Never called from two threads at once.
@@ -50,6 +52,8 @@ struct Observer {
   std::function<void(const std::vector<Subject>&)> started;
   std::function<void(const Progress&)> progressed;  ///< a few times a second
   std::function<void(const Finding&)> found;
+  /// A finding turned out to be a special case of another, and has moved to DIR/superseded.
+  std::function<void(const std::string& id)> superseded;
 };
 
 struct CampaignResult {

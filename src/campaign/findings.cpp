@@ -6,6 +6,9 @@
 
 #include "base/error.hpp"
 #include "graph/store.hpp"
+#include "triage/history.hpp"
+#include "triage/shrinker.hpp"
+#include "triage/symptom.hpp"
 
 namespace opsieve {
 namespace {
@@ -14,12 +17,33 @@ namespace {
 constexpr double kMostSecondsPerFailure = 120;
 /// An investigation takes some hundreds of loads, and one that is cut short repeats many of them.
 constexpr double kFirstTryIfSlowToLoad = 30;
+constexpr double kMostSecondsPerHistory = 30;
 constexpr double kSecondsForLastSweep = 1;
+/// The files in DIR/unshrunk, for one target.
+constexpr size_t kMostShelved = 4000;
 /// How long a campaign may go on after its time is up.
 double grace_after(double seconds) { return std::clamp(seconds * 0.04, 1.5, 10.0); }
 
 bool is_interrupted(const Worker& worker) {
   return worker.spec().interrupt != nullptr && *worker.spec().interrupt;
+}
+
+bool is_unshrunk(std::string_view id, std::string_view label) {
+  return cause_id(id, label).starts_with("unshrunk-");
+}
+
+/// A cause that has been fixed since must neither turn cases away nor be blamed for another's failures.
+bool still_fails(Worker& worker, const Finding& finding) {
+  if (finding.failure.settings.configuration >= std::ssize(worker.info().configurations)) return false;
+  try {
+    std::optional<Prelude> prelude;
+    if (!finding.earlier.empty()) prelude.emplace(worker, finding.earlier);
+    return Shrinker(worker, finding.content, finding.failure, kInf).measure_rate(1, 1) > 0;
+  } catch (const Invalid&) {
+    return false;
+  } catch (const Unsupported&) {
+    return false;
+  }
 }
 
 }  // namespace
@@ -36,11 +60,36 @@ Findings::Findings(const CampaignOptions& options, const Summary& earlier, size_
       findings_(read_findings(options.folder)) {
   std::erase_if(findings_, [&](const Finding& finding) { return finding.label != subject_.label; });
   for (const Finding& finding : findings_) earlier_.insert(finding.id);
+  to_recall_ = findings_;
+  std::erase_if(to_recall_, [](const Finding& finding) { return is_unshrunk(finding.id, finding.label); });
 }
+
+void Findings::recall(Worker& worker) {
+  while (!is_late()) {
+    std::unique_lock lock(mutex_);
+    if (to_recall_.empty()) return;
+    const Finding finding = std::move(to_recall_.back());
+    to_recall_.pop_back();
+    lock.unlock();
+    const Stopwatch spent;
+    if (still_fails(worker, finding)) {
+      catalog_.restore(finding);
+      lock.lock();
+      seen_.insert(finding.id);
+    }
+    backlog_.charge(spent.seconds());
+  }
+}
+
+bool Findings::is_late() const { return options_.seconds && clock_.seconds() > *options_.seconds; }
 
 void Findings::claim(Finding& finding) const {
   finding.label = subject_.label;
-  if (!finding.label.empty()) finding.id = finding.label + "." + finding.id;
+  finding.id = labelled(finding.id);
+}
+
+std::string Findings::labelled(const std::string& id) const {
+  return subject_.label.empty() ? id : subject_.label + "." + id;
 }
 
 bool Findings::is_unknown(Worker& worker, Waiting& waiting) {
@@ -65,16 +114,39 @@ bool Findings::is_unknown(Worker& worker, Waiting& waiting) {
   return false;
 }
 
-void Findings::add(Worker& worker, const Case& content, const Failure& failure) {
+void Findings::add(Worker& worker, const Case& content, const Failure& failure,
+                   const std::deque<Earlier>& history) {
   const Stopwatch spent;
   Waiting waiting{content, failure, earlier_seconds_ + clock_.seconds()};
   if (worker.info().slow_to_load) waiting.seconds = kFirstTryIfSlowToLoad;
-  if (is_unknown(worker, waiting)) backlog_.push(std::move(waiting));
+  if (is_unknown(worker, waiting)) {
+    if (backlog_.has_room_for_history()) waiting.history.assign_range(history);
+    backlog_.push(std::move(waiting));
+  }
   backlog_.charge(spent.seconds());
 }
 
 double Findings::seconds_left() const {
   return options_.seconds ? *options_.seconds + grace_after(*options_.seconds) - clock_.seconds() : kInf;
+}
+
+void Findings::try_in_new_process(Worker& worker, const Waiting& waiting, Cause& cause) const {
+  Finding& finding = cause.finding;
+  // Each try at a failure that ends its process has had a new one already.
+  const bool survives = is_wrong_result(finding.failure.fault) || is_refusal(finding.failure.fault);
+  if (!cause.unrepeated && (!survives || finding.rate < 1 || catalog_.has(labelled(finding.id)) ||
+                            fails_after(worker, {}, finding.content, finding.failure)))
+    return;
+  if (finding.failure.fault == Fault::hang) return;
+  const double seconds = std::min(seconds_left(), kMostSecondsPerHistory);
+  if (auto found =
+          investigate_with_history(worker, waiting.content, waiting.failure, waiting.history, seconds);
+      found && found->settled) {
+    cause = *std::move(found);
+  } else if (!cause.unrepeated) {
+    finding.title += " (not in a new process)";
+    cause.dismissed = waiting.counted;
+  }
 }
 
 void Findings::investigate_one(Team& team, Waiting waiting) {
@@ -83,6 +155,10 @@ void Findings::investigate_one(Team& team, Waiting waiting) {
   const bool paced = options_.seconds && waiting.failure.fault != Fault::hang;
   Cause cause = investigate(worker, waiting.content, waiting.failure,
                             std::min(seconds_left(), paced ? waiting.seconds : kMostSecondsPerFailure));
+  try {
+    if (cause.settled) try_in_new_process(worker, waiting, cause);
+  } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch): the finding is kept as it is
+  }
   cause.finding.found_at = waiting.found_at;
   claim(cause.finding);
   if (cause.settled) cause.finding.others = team.ask_others(target_, cause.finding.content);
@@ -102,7 +178,7 @@ void Findings::investigate_one(Team& team, Waiting waiting) {
     }
     return;
   }
-  const Catalog::Entered entered = catalog_.add(cause);
+  const Catalog::Entered entered = catalog_.add(cause.finding);
   if (waiting.counted && !entered.is_new) cause.finding.count = 0;
   file(std::move(cause.finding), entered);
   lock.unlock();
@@ -124,7 +200,8 @@ bool Findings::may_be_innocent(const Finding& finding) const {
 }
 
 void Findings::work(Team& team) {
-  while (!is_interrupted(team[target_]) && !(options_.seconds && clock_.seconds() > *options_.seconds)) {
+  recall(team[target_]);
+  while (!is_interrupted(team[target_]) && !is_late()) {
     std::optional<Waiting> waiting = backlog_.pop(clock_.seconds());
     if (!waiting) return;
     const Stopwatch spent;
@@ -158,9 +235,10 @@ void Findings::shelve() {
   std::ranges::stable_sort(unfinished_, {},
                            [](const Waiting& waiting) { return waiting.content.main.operations.size(); });
   std::set<std::string> reported;
+  size_t held = shelved().size() - taken_up_.size();
   for (Waiting& waiting : unfinished_) {
-    const Path path = shelf() / fmt::format("{:.6f}.binpb", waiting.found_at);
-    save_case(waiting.content, path);
+    if (held++ < kMostShelved)
+      save_case(waiting.content, shelf() / fmt::format("{:.6f}.binpb", waiting.found_at));
     Finding finding = unshrunk(std::move(waiting.content), std::move(waiting.failure)).finding;
     finding.found_at = waiting.found_at;
     claim(finding);
@@ -173,23 +251,28 @@ void Findings::shelve() {
   // Their cases have now been investigated, or shelved anew.
   for (const Path& path : taken_up_) std::filesystem::remove(path);
   for (const std::string& id : earlier_) {
-    if (cause_id(id, subject_.label).starts_with("unshrunk-") && !reported.contains(id)) remove(id);
+    if (is_unshrunk(id, subject_.label) && !reported.contains(id)) remove(id);
   }
 }
 
-void Findings::take_up_shelved(Worker& worker) {
+std::vector<Path> Findings::shelved() const {
   std::error_code none_shelved;
   std::vector<Path> paths;
   for (const auto& entry : std::filesystem::directory_iterator(shelf(), none_shelved)) {
     if (is_stored_case(entry.path())) paths.push_back(entry.path());
   }
-  for (const Path& path : paths) {
+  return paths;
+}
+
+void Findings::take_up_shelved(Worker& worker) {
+  for (const Path& path : shelved()) {
     if (seconds_left() < 0) return;
     Trial trial = make_trial(load_case(path), worker.info().format, {});
     Verdict verdict = find_failure(worker, trial);
-    if (verdict.kind != Verdict::failed) continue;
-    backlog_.push(
-        {std::move(trial.content), std::move(verdict.failure), earlier_seconds_ + clock_.seconds()});
+    if (verdict.kind == Verdict::failed) {
+      backlog_.push(
+          {std::move(trial.content), std::move(verdict.failure), earlier_seconds_ + clock_.seconds()});
+    }
     const std::scoped_lock lock(mutex_);
     taken_up_.push_back(path);
   }
@@ -216,13 +299,27 @@ void Findings::file(Finding finding, const Catalog::Entered& entered) {
 
 void Findings::count(const std::string& id) {
   const auto known = std::ranges::find(findings_, id, &Finding::id);
-  if (known != findings_.end()) ++known->count;
+  if (known == findings_.end()) return;
+  ++known->count;
+  seen_.insert(id);
 }
 
 void Findings::remove(const std::string& id) {
   std::erase_if(findings_, [&](const Finding& finding) { return finding.id == id; });
   seen_.erase(id);
-  std::filesystem::remove_all(options_.folder / "findings" / id);
+  superseded_.push_back(id);
+}
+
+Strings Findings::superseded() const {
+  const std::scoped_lock lock(mutex_);
+  return superseded_;
+}
+
+bool Findings::retire(const std::string& id) {
+  const std::scoped_lock lock(mutex_);
+  if (std::erase(superseded_, id) == 0 || std::ranges::contains(findings_, id, &Finding::id)) return false;
+  move_folder(options_.folder / "findings" / id, options_.folder / "superseded" / id);
+  return true;
 }
 
 std::vector<Finding> Findings::all() const {

@@ -8,6 +8,7 @@
 #include "campaign/backlog.hpp"
 #include "campaign/team.hpp"
 #include "triage/catalog.hpp"
+#include "triage/causes.hpp"
 
 namespace opsieve {
 
@@ -20,7 +21,8 @@ class Findings {
            std::function<void(const Finding&)> announce);
 
   /// Counts the failure under a known cause, or leaves it for work().
-  void add(Worker& worker, const Case& content, const Failure& failure);
+  void add(Worker& worker, const Case& content, const Failure& failure,
+           const std::deque<Earlier>& history = {});
   /// Investigates the failures that there is time for.
   void work(Team& team);
   /// Once fuzzing is over: investigates what is left, for a short while.
@@ -29,6 +31,11 @@ class Findings {
   void shelve();
   /// Adds the failures that an earlier sitting has shelved.
   void take_up_shelved(Worker& worker);
+
+  /// The IDs of findings that have given way to others, and whose folders are still in their place.
+  Strings superseded() const;
+  /// Moves the folder of one of those to DIR/superseded. False for any other ID.
+  bool retire(const std::string& id);
 
   /// For Steering::keep.
   bool keep(const Case& content, ValueOf value_of, Random& random) {
@@ -45,11 +52,18 @@ class Findings {
  private:
   /// False if a known cause accounts for it.
   bool is_unknown(Worker& worker, Waiting& waiting);
+  /// Learns again the stored causes that the target still has.
+  void recall(Worker& worker);
+  bool is_late() const;
   void investigate_one(Team& team, Waiting waiting);
+  /// Makes sure that a new cause does not hang on what else the worker has run.
+  void try_in_new_process(Worker& worker, const Waiting& waiting, Cause& cause) const;
   bool may_be_innocent(const Finding& finding) const;
   double seconds_left() const;
   /// Puts the target's label before the ID, so that IDs of several targets cannot collide.
   void claim(Finding& finding) const;
+  std::string labelled(const std::string& id) const;
+  std::vector<Path> shelved() const;
   Path shelf() const { return options_.folder / "unshrunk" / subject_.label; }
   void file(Finding finding, const Catalog::Entered& entered);
   void count(const std::string& id);
@@ -68,6 +82,8 @@ class Findings {
   std::vector<Finding> findings_;
   std::set<std::string> earlier_;  ///< the IDs that the folder held, which stay whatever is learnt now
   std::set<std::string> seen_;
+  std::vector<Finding> to_recall_;
+  Strings superseded_;
   std::vector<Waiting> unfinished_;
   std::vector<Path> taken_up_;
 };

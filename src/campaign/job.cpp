@@ -13,6 +13,7 @@ namespace opsieve {
 namespace {
 
 constexpr size_t kCasesPerBatch = 24;
+constexpr size_t kRememberedCases = 128;
 /// With no time limit, this many unsupported models in a row end the campaign.
 constexpr int64_t kHopeless = 2000;
 
@@ -83,7 +84,7 @@ class Loop {
   void submit(Prepared& prepared, size_t target) {
     std::optional<Job>& job = prepared.jobs[target];
     if (!job) return;
-    prepared.trial.job = *std::move(job);
+    prepared.trial.job = {std::move(job->model), std::move(job->runs), job->settings};
     if (breeder_ != nullptr) watch_next_job(team_[target], Watch::news);
     team_[target].submit(prepared.trial.job, is_small(prepared.trial.content));
   }
@@ -109,7 +110,7 @@ class Loop {
   Result take_in(const Prepared& prepared, size_t target, Verdict verdict) {
     const Case& content = prepared.trial.content;
     const auto file = [&](const Case& failing, const Failure& failure) {
-      ledger_.findings[target].add(team_[target], failing, failure);
+      ledger_.findings[target].add(team_[target], failing, failure, histories_[target]);
     };
     std::optional<int> lacking;
     // That a target turns down a size says nothing of the form.
@@ -137,6 +138,7 @@ class Loop {
     if (breeder_ != nullptr && !prepared.ticket)
       breeder_->take_in(prepared.trial.content, prepared.descent, prepared.forms, feedback_);
     count(prepared, results_);
+    remember(std::move(prepared));
     for (Findings& findings : ledger_.findings) findings.work(team_);
   }
 
@@ -161,6 +163,22 @@ class Loop {
     for (Findings& findings : ledger_.findings) findings.work(team_);
   }
 
+  /// A later failure may need this case before it.
+  void remember(Prepared prepared) {
+    if (prepared.ticket) return;
+    const auto content = std::make_shared<const Case>(std::move(prepared.trial.content));
+    for (size_t target = 0; target < team_.size(); ++target) {
+      std::deque<Earlier>& history = histories_[target];
+      const Status status = results_[target].verdict.status;
+      if (status != Status::ok && status != Status::unsupported && !is_refusal(status)) {
+        history.clear();  // the process has gone
+      } else if (prepared.jobs[target]) {
+        history.push_back({content, prepared.jobs[target]->settings});
+        if (history.size() > kRememberedCases) history.pop_front();
+      }
+    }
+  }
+
   void count(const Prepared& prepared, std::span<const Result> results) {
     if (ledger_.totals.count(prepared, results)) return;
     ledger_.give_back();
@@ -173,6 +191,7 @@ class Loop {
   std::deque<Prepared> ready_;
   std::map<std::pair<size_t, int>, int> tries_before_support_;  ///< by target and operator
   std::vector<Result> results_;
+  std::vector<std::deque<Earlier>> histories_{team_.size()};
   Stopwatch since_large_;
   Breeder* breeder_ = ledger_.source.breeder();
   std::vector<std::optional<Feedback>> feedback_;
@@ -185,11 +204,11 @@ Ledger::Ledger(const CampaignOptions& options, Source& source, Team& team, const
     : options(options),
       clock(clock),
       source(source),
-      totals(options.folder, team.subjects(), source.scope()),
+      totals(options, team.subjects(), source.scope()),
       supports(team.size()),
       stop_(stop) {
   Summary earlier = totals.summary();
-  source.skip_to(earlier.next_case[options.generate.seed]);
+  source.skip_to(options.shard.first_case() + earlier.next_case[options.generate.seed]);
   for (size_t target = 0; target < team.size(); ++target)
     findings.emplace_back(options, earlier, target, clock, announce);
 }

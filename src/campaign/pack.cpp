@@ -7,6 +7,7 @@
 
 #include "campaign/settings.hpp"
 #include "formats/export.hpp"
+#include "graph/edit.hpp"
 
 namespace opsieve {
 namespace {
@@ -20,21 +21,6 @@ Graph set_apart(Graph graph, int first_subgraph, size_t member) {
     }
   }
   return graph;
-}
-
-void append_graph(Graph& whole, Graph part) {
-  const auto first = static_cast<OperandId>(whole.operands.size());
-  const auto shift = [first](OperandId& id) { id += first; };
-  for (Operation& operation : part.operations) {
-    operation.for_each_use(shift);
-    std::ranges::for_each(operation.outputs, shift);
-  }
-  std::ranges::for_each(part.inputs, shift);
-  std::ranges::for_each(part.outputs, shift);
-  whole.operands.append_range(std::views::as_rvalue(part.operands));
-  whole.operations.append_range(std::views::as_rvalue(part.operations));
-  whole.inputs.append_range(part.inputs);
-  whole.outputs.append_range(part.outputs);
 }
 
 std::vector<Feed> last_feeds(const Case& content, size_t rerun) {

@@ -4,8 +4,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <random>
 
 #include "bounds/judged.hpp"
+#include "campaign/merge.hpp"
 #include "generate/patterns/library.hpp"
 
 namespace opsieve {
@@ -30,14 +32,20 @@ auto is(Verdict::Kind kind) {
 
 }  // namespace
 
-Totals::Totals(const Path& folder, const std::vector<Subject>& subjects, const Scope& scope) {
+Totals::Totals(const CampaignOptions& options, const std::vector<Subject>& subjects, const Scope& scope) {
+  const Path& folder = options.folder;
   if (std::optional<Summary> earlier = read_summary(folder)) {
     summary_ = *std::move(earlier);
     if (const std::string held = as_typed(subjects_of(summary_)); held != as_typed(subjects)) {
       throw Invalid(
           fmt::format("{} holds a campaign against {}; choose another folder", folder.string(), held));
     }
+    // What the folder has counted so far stays apart, as that of another shard.
+    if (!summary_.id.empty() && summary_.shard != options.shard) summary_ = unite({}, folder).summary;
   }
+  std::random_device device;
+  if (summary_.id.empty()) summary_.id = fmt::format("{:08x}{:08x}", device(), device());
+  summary_.shard = options.shard;
   summary_.subject = subjects[0];
   if (const size_t count = subjects.size(); count > 1) {
     summary_.targets.resize(count);
@@ -68,6 +76,7 @@ bool Totals::count(const Prepared& prepared, std::span<const Result> results) {
   unsupported_in_a_row_ = judged ? 0 : unsupported_in_a_row_ + 1;
   summary_.unsupported += judged ? 0 : 1;
   progress_.unsupported += judged ? 0 : 1;
+  if (progress_.cases == 0) progress_.last_lack = results[0].verdict.failure.message;
   return judged;
 }
 

@@ -16,7 +16,7 @@ struct Result {
 class Totals {
  public:
   /// Throws Invalid if the folder holds a campaign against other targets.
-  Totals(const Path& folder, const std::vector<Subject>& subjects, const Scope& scope);
+  Totals(const CampaignOptions& options, const std::vector<Subject>& subjects, const Scope& scope);
 
   /// Takes a result per target. False if the case is not among those judged: it is invalid on purpose, or no
   /// target supports it.

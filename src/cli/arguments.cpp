@@ -9,6 +9,7 @@
 #include "base/suggest.hpp"
 #include "cli/commands.hpp"
 #include "cli/config.hpp"
+#include "cli/shard.hpp"
 #include "opsieve/command.hpp"
 
 namespace opsieve {
@@ -139,6 +140,26 @@ CLI::App& add_command(CLI::App& app, const std::string& name, const std::string&
   return command;
 }
 
+/// For the shells: what may stand in the place of the last word. Nothing leaves it to the names of files.
+Strings completions(const CLI::App& app, std::span<const std::string> words) {
+  if (words.empty()) return {};
+  const std::string& typed = words.back();
+  const CLI::App* command = words.size() == 1 ? &app : app.get_subcommand_no_throw(words[0]);
+  if (command == nullptr) return {};
+  Strings all;
+  if (typed.starts_with('-')) {
+    for (const CLI::Option* option : command->get_options()) {
+      for (const std::string& name : option->get_lnames()) all.push_back("--" + name);
+    }
+  } else if (command == &app) {
+    for (const CLI::App* one : app.get_subcommands({})) all.push_back(one->get_name());
+  } else {
+    all = values_of_option(words[words.size() - 2], typed);
+  }
+  std::erase_if(all, [&](const std::string& word) { return !word.starts_with(typed); });
+  return all;
+}
+
 int run(std::vector<std::string> arguments) {
   CLI::App app("A fuzzer for neural-network kernels and runtimes.", "opsieve");
   app.set_version_flag("--version", "opsieve " OPSIEVE_VERSION);
@@ -154,30 +175,34 @@ int run(std::vector<std::string> arguments) {
   fuzz.add_option("--time", campaign.seconds, "How long (60s, unless --cases is given)")
       ->transform(duration())
       ->check(positive());
-  fuzz.add_option("--cases", campaign.cases, "How many models to judge")->check(positive());
+  fuzz.add_option("--cases", campaign.cases, "How many models to judge, over all shards")->check(positive());
   add_generation(fuzz, campaign.generate, campaign.jobs);
   fuzz.add_option("--sizes", campaign.sizes,
                   "For kernel targets, these size classes: 1e3,1e6,1.6e7,1.3e8,2^31 (all but the last)")
       ->delimiter(',');
   fuzz.add_option("--out", campaign.folder, "The campaign's folder; one that is there goes on")->required();
+  std::optional<std::string> shard;
+  fuzz.add_option("--shard", shard, "I/N: do part I of N, counted from 0 (as Slurm or Kubernetes says)");
   add_guidance(fuzz, campaign.breed);
   add_gate(fuzz, gate);
   fuzz.callback([&] {
     if (!campaign.seconds && !campaign.cases) campaign.seconds = 60;
     campaign.targets = target.all();
+    campaign.shard = shard ? parse_shard(*shard) : scheduled_shard();
+    if (campaign.cases) campaign.cases = campaign.shard.share_of(*campaign.cases);
     if (fuzz.count("--max-elements") > 0) campaign.most_elements = campaign.generate.max_elements;
     status = fuzz_command(campaign, gate);
   });
 
-  CorpusOptions corpus;
+  GenOptions written;
   CLI::App& gen = add_command(app, "gen", "Write generated cases as ONNX case folders");
-  gen.add_option("--cases", corpus.cases, "How many")->required()->check(positive());
+  gen.add_option("--cases", written.cases, "How many")->required()->check(positive());
   add_target(gen, target);
-  add_generation(gen, corpus.generate, corpus.jobs);
-  gen.add_option("--out", corpus.folder, "Where")->required();
+  add_generation(gen, written.generate, written.jobs);
+  gen.add_option("--out", written.folder, "Where")->required();
   gen.callback([&] {
-    if (!target.targets.empty() && target.one().target != "recorded") corpus.target = target.one();
-    status = gen_command(corpus);
+    if (!target.targets.empty() && target.one().target != "recorded") written.target = target.one();
+    status = gen_command(written);
   });
 
   std::vector<std::string> paths;
@@ -212,6 +237,13 @@ int run(std::vector<std::string> arguments) {
       ->excludes(add_gate(report, gate));
   report.callback([&] { status = report_command(folder, gate, baseline_to_write); });
 
+  std::vector<Path> campaigns;
+  CLI::App& merge = add_command(app, "merge", "Unite the findings, counts and corpora of campaigns");
+  merge.add_option("folder", campaigns, "Campaigns; they are left as they are")->required();
+  merge.add_option("--out", folder, "The whole; what is there is kept")->required();
+  add_gate(merge, gate);
+  merge.callback([&] { status = merge_command(campaigns, folder, gate); });
+
   std::vector<Path> corpora;
   CLI::App& minimize =
       add_command(app, "minimize", "Keep the few cases of a corpus that reach all that it does");
@@ -227,6 +259,11 @@ int run(std::vector<std::string> arguments) {
 
   app.add_subcommand("targets", "List the targets")->callback([&] { status = targets_command(); });
 
+  if (!arguments.empty() && arguments[0] == "--complete") {
+    for (const std::string& word : completions(app, std::span(arguments).subspan(1)))
+      fmt::print("{}\n", word);
+    return kClean;
+  }
   try {
     std::ranges::reverse(arguments);  // as CLI11 wants them
     app.parse(std::move(arguments));

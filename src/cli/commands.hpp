@@ -3,7 +3,7 @@
 #include <atomic>
 
 #include "campaign/campaign.hpp"
-#include "campaign/corpus.hpp"
+#include "campaign/gen.hpp"
 #include "cli/gate.hpp"
 #include "cli/target_arguments.hpp"
 
@@ -15,16 +15,20 @@ enum Exit : uint8_t { kClean = 0, kFindings = 1, kBadInput = 2, kNothingJudged =
 const std::atomic<bool>& stop_on_signal();
 
 Exit fuzz_command(CampaignOptions options, const GateFiles& files);
-Exit gen_command(const CorpusOptions& options);
+Exit gen_command(const GenOptions& options);
 Exit check_command(const std::vector<std::string>& paths, const TargetSpec& target, bool json);
 Exit shrink_command(const Path& path, TargetSpec target, const Path& folder, double seconds);
 /// `path` is a finding or a whole campaign. What `target` leaves empty comes from the finding.
 Exit replay_command(const Path& path, const TargetArguments& target, const GateFiles& files);
 /// `folder` is a campaign or one finding. `baseline_to_write` may be empty.
 Exit report_command(const Path& folder, const GateFiles& files, const Path& baseline_to_write);
+Exit merge_command(const std::vector<Path>& folders, const Path& out, const GateFiles& files);
 Exit minimize_command(const std::vector<Path>& folders, TargetSpec target, const Path& out);
 Exit ops_command(bool markdown);
 Exit targets_command();
+
+/// All that an option may be given, for one that takes names. In a list, only the last of `typed` is open.
+Strings values_of_option(std::string_view option, std::string_view typed);
 
 void say_skipped(const std::string& why);
 

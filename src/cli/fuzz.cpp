@@ -19,6 +19,11 @@ std::string names_text(const std::vector<Subject>& subjects) {
   return text;
 }
 
+std::string shard_text(const Shard& shard) {
+  if (shard.count == 1) return "";
+  return fmt::format(", as shard {}{}", shard.index, shard.count == 0 ? "" : fmt::format("/{}", shard.count));
+}
+
 std::string status_text(const Progress& now) {
   return fmt::format("{:.0f} s: {} cases ({:.0f}/s), {} executions, {} unsupported, {} findings", now.seconds,
                      now.cases, static_cast<double>(now.cases) / std::max(now.seconds, 1e-3), now.executions,
@@ -52,20 +57,26 @@ Exit fuzz_command(CampaignOptions options, const GateFiles& files) {
   const std::atomic<bool>& stop = stop_on_signal();
   for (NamedTarget& target : options.targets) target.spec.interrupt = &stop;
   StatusLine status;
-  const Observer observer{
-      .started =
-          [&](const std::vector<Subject>& subjects) {
-            fmt::print(stderr, "fuzzing {} with seed {} and {} job{}\n", names_text(subjects),
-                       options.generate.seed, options.jobs, options.jobs == 1 ? "" : "s");
-          },
-      .progressed = [&](const Progress& now) { status.show(now); },
-      .found =
-          [&](const Finding& finding) {
-            status.clear();
-            fmt::print("{} {}: {}{}\n", gate.is_known(finding) ? "known" : "found", finding.id,
-                       printable(finding.title), fails_everywhere(finding) ? kFailsEverywhere : "");
-            std::fflush(stdout);
-          }};
+  const Observer observer{.started =
+                              [&](const std::vector<Subject>& subjects) {
+                                fmt::print(stderr, "fuzzing {} with seed {} and {} job{}{}\n",
+                                           names_text(subjects), options.generate.seed, options.jobs,
+                                           options.jobs == 1 ? "" : "s", shard_text(options.shard));
+                              },
+                          .progressed = [&](const Progress& now) { status.show(now); },
+                          .found =
+                              [&](const Finding& finding) {
+                                status.clear();
+                                fmt::print("{} {}: {}{}\n", gate.is_known(finding) ? "known" : "found",
+                                           finding.id, printable(finding.title),
+                                           fails_everywhere(finding) ? kFailsEverywhere : "");
+                                std::fflush(stdout);
+                              },
+                          .superseded =
+                              [&](const std::string& id) {
+                                status.clear();
+                                fmt::print("superseded {}: it is now counted under another finding\n", id);
+                              }};
   const CampaignResult result = run_campaign(options, observer, stop);
   status.clear();
   for (const TargetTotals& target : result.summary.targets) {
@@ -87,12 +98,14 @@ Exit fuzz_command(CampaignOptions options, const GateFiles& files) {
     return kNothingJudged;
   }
   if (result.progress.cases > 0) return kClean;
-  fmt::print(stderr, "opsieve: no model could be judged\n");
+  const std::string& lack = result.progress.last_lack;
+  fmt::print(stderr, "opsieve: no model could be judged{}\n",
+             lack.empty() ? "" : "; the last was unsupported: " + printable(lack));
   return kNothingJudged;
 }
 
-Exit gen_command(const CorpusOptions& options) {
-  const int64_t written = write_corpus(options, stop_on_signal());
+Exit gen_command(const GenOptions& options) {
+  const int64_t written = write_cases(options, stop_on_signal());
   fmt::print("wrote {} cases to {}\n", written, options.folder.string());
   return written == options.cases ? kClean : kNothingJudged;
 }

@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "cli/commands.hpp"
 #include "ops/own.hpp"
 
@@ -61,6 +63,18 @@ Exit ops_command(bool markdown) {
              fmt::join(lacking, ", "));
   fmt::print("\n{} operators outside ONNX, for kernel targets and for `--ops`.\n", table(true));
   return kClean;
+}
+
+Strings values_of_option(std::string_view option, std::string_view typed) {
+  if (option == "--target") return target_names();
+  Strings values;
+  const auto add = [&](std::string_view name) {
+    values.push_back(fmt::format("{}{}", typed.substr(0, typed.rfind(',') + 1), name));
+  };
+  if (option == "--ops") std::ranges::for_each(operators(), add, &Operator::name);
+  if (option == "--dtypes")
+    std::ranges::for_each(TypeSet::all().list(), add, [](DType type) { return name_of(type); });
+  return values;
 }
 
 Exit targets_command() {

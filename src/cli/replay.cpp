@@ -8,6 +8,7 @@
 #include "cli/commands.hpp"
 #include "graph/describe.hpp"
 #include "report/repro.hpp"
+#include "triage/history.hpp"
 
 namespace opsieve {
 namespace {
@@ -28,6 +29,8 @@ Verdict try_again(Worker& worker, const Finding& finding) {
   } catch (const Unsupported& error) {
     return {Verdict::unsupported, {.message = error.what()}};
   }
+  std::optional<Prelude> prelude;
+  if (!finding.earlier.empty()) prelude.emplace(worker, finding.earlier);
   const int tries = tries_for(finding.rate);
   Verdict verdict = run_trial(worker, trial);
   for (int tried = 1; tried < tries && verdict.kind == Verdict::pass; ++tried)

@@ -9,17 +9,17 @@
 namespace opsieve {
 namespace {
 
-void add_to(int64_t& total, int64_t more) { total += more; }
+void add_to(int64_t& total, int64_t more, int64_t times) { total += more * times; }
 
-void add_to(Reach::Tally& total, const Reach::Tally& more) {
-  total.passed += more.passed;
-  total.failed += more.failed;
-  total.unsupported += more.unsupported;
+void add_to(Reach::Tally& total, const Reach::Tally& more, int64_t times) {
+  total.passed += more.passed * times;
+  total.failed += more.failed * times;
+  total.unsupported += more.unsupported * times;
 }
 
 template <class Value>
-void add_to(Reach::ByName<Value>& total, const Reach::ByName<Value>& more) {
-  for (const auto& [name, value] : more) add_to(total[name], value);
+void add_to(Reach::ByName<Value>& total, const Reach::ByName<Value>& more, int64_t times) {
+  for (const auto& [name, value] : more) add_to(total[name], value, times);
 }
 
 /// A value, or its kind where there are too many to list.
@@ -84,12 +84,12 @@ void Reach::count_forms(const Case& content) {
   }
 }
 
-void Reach::add(const Reach& other) {
-  add_to(operators, other.operators);
-  add_to(attributes, other.attributes);
-  add_to(edges, other.edges);
-  add_to(patterns, other.patterns);
-  add_to(sizes, other.sizes);
+void Reach::add(const Reach& other, int64_t times) {
+  add_to(operators, other.operators, times);
+  add_to(attributes, other.attributes, times);
+  add_to(edges, other.edges, times);
+  add_to(patterns, other.patterns, times);
+  add_to(sizes, other.sizes, times);
 }
 
 }  // namespace opsieve

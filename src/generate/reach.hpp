@@ -30,7 +30,7 @@ struct Reach {
   /// Counts the attributes, optional inputs and edges of a case that was judged.
   void count_forms(const Case& content);
   void count_size(const Case& content);
-  void add(const Reach& other);
+  void add(const Reach& other, int64_t times);
 };
 
 }  // namespace opsieve

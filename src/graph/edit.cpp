@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <ranges>
 #include <span>
 
 namespace opsieve {
@@ -131,6 +132,21 @@ std::vector<std::vector<int>> consumers(const Graph& graph) {
     });
   }
   return result;
+}
+
+void append_graph(Graph& whole, Graph part) {
+  const auto first = static_cast<OperandId>(whole.operands.size());
+  const auto shift = [first](OperandId& id) { id += first; };
+  for (Operation& operation : part.operations) {
+    operation.for_each_use(shift);
+    std::ranges::for_each(operation.outputs, shift);
+  }
+  std::ranges::for_each(part.inputs, shift);
+  std::ranges::for_each(part.outputs, shift);
+  whole.operands.append_range(std::views::as_rvalue(part.operands));
+  whole.operations.append_range(std::views::as_rvalue(part.operations));
+  whole.inputs.append_range(part.inputs);
+  whole.outputs.append_range(part.outputs);
 }
 
 }  // namespace opsieve

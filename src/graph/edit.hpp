@@ -10,6 +10,9 @@ namespace opsieve {
 /// stays keeps its order and is renumbered. The inputs that an operator passes to a body always stay.
 void prune(Case& content);
 
+/// Puts `part` after all that `whole` has, unconnected.
+void append_graph(Graph& whole, Graph part);
+
 /// Per operand, the index of the operation that computes it, or -1.
 std::vector<int> producers(const Graph& graph);
 

@@ -156,6 +156,12 @@ std::string later_inputs(const Case& content, int run, const Strings& names) {
   return text;
 }
 
+std::string earlier_listing(const History& history) {
+  Strings listings;
+  for (const Earlier& earlier : history) listings.push_back(describe(*earlier.content));
+  return fmt::to_string(fmt::join(listings, "\n"));
+}
+
 /// The worst, then the first few others.
 Json wrong_elements(const Failure& failure) {
   Json rows = Json::array();
@@ -227,6 +233,8 @@ Json facts_of(const Finding& finding, const Subject& subject) {
       {"machine", printable_line(subject.machine)},
       {"settings", printable_line(settings_text(failure.settings, subject.info))},
       {"flaky", finding.rate < 1 ? fmt::format("{:.2g}% of tries", std::min(100 * finding.rate, 99.0)) : ""},
+      {"earlier", finding.earlier.size()},
+      {"earlier_listing", printable_lines(earlier_listing(finding.earlier))},
       {"opset", finding.content.opset},
       {"listing", printable_lines(describe(finding.content))},
       {"calls", subject.info.format == ModelFormat::calls},

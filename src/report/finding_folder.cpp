@@ -1,6 +1,7 @@
 #include "report/finding_folder.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/error.hpp"
 #include "formats/export.hpp"
@@ -10,6 +11,7 @@
 #include "report/kernel_repro.hpp"
 #include "report/records.hpp"
 #include "report/repro.hpp"
+#include "report/summary.hpp"
 
 namespace opsieve {
 namespace {
@@ -21,6 +23,16 @@ std::vector<std::vector<Tensor>> right_outputs(const Trial& trial) {
     for (const Bounds& bounds : run) outputs.back().push_back(representative(bounds));
   }
   return outputs;
+}
+
+/// In our form, and in those that others read.
+Trial write_case(const Path& folder, const Case& content, const Settings& settings, ModelFormat format) {
+  const bool calls = format == ModelFormat::calls;
+  Trial trial = make_trial(content, calls ? format : ModelFormat::onnx, settings);
+  if (!calls) write_case_folder(folder, trial.content, right_outputs(trial));
+  if (format == ModelFormat::tflite) write_file(folder / "model.tflite", export_model(trial.content, format));
+  save_case(content, folder / "case.txtpb");
+  return trial;
 }
 
 bool fits_evidence(const Failure& failure) {
@@ -51,16 +63,15 @@ bool is_finding_id(std::string_view text) {
   return !text.empty() && !text.starts_with('.') && std::ranges::all_of(text, fits);
 }
 
+Path earlier_folder(size_t index) { return Path("earlier") / std::to_string(index); }
+
 void write_finding(const Path& folder, const Finding& finding, const Subject& subject) {
   const bool calls = subject.info.format == ModelFormat::calls;
-  const Trial trial =
-      make_trial(finding.content, calls ? ModelFormat::calls : ModelFormat::onnx, finding.failure.settings);
   const Subject target = anchored(subject);
   replace_folder(folder, [&](const Path& part) {
-    if (!calls) write_case_folder(part, trial.content, right_outputs(trial));
-    if (subject.info.format == ModelFormat::tflite)
-      write_file(part / "model.tflite", export_model(trial.content, ModelFormat::tflite));
-    save_case(finding.content, part / "case.txtpb");
+    const Trial trial = write_case(part, finding.content, finding.failure.settings, subject.info.format);
+    for (const auto& [index, earlier] : std::views::enumerate(finding.earlier))
+      write_case(part / earlier_folder(index), *earlier.content, earlier.settings, subject.info.format);
     write_evidence(part, finding.failure);
     write_finding_record(part, finding, target);
     write_file(part / "report.md", markdown_report(finding, target));
@@ -75,6 +86,8 @@ void write_finding(const Path& folder, const Finding& finding, const Subject& su
 Finding read_finding(const Path& folder, Subject* subject) {
   Finding finding = read_finding_record(folder, subject);
   finding.content = load_case(folder / "case.txtpb");
+  for (const auto& [index, earlier] : std::views::enumerate(finding.earlier))
+    earlier.content = std::make_shared<const Case>(load_case(folder / earlier_folder(index) / "case.txtpb"));
   read_evidence(folder, finding.failure);
   const std::string record = (folder / "finding.json").string();
   if (!is_finding_id(finding.id))
@@ -87,7 +100,7 @@ Finding read_finding(const Path& folder, Subject* subject) {
 std::vector<Finding> read_findings(const Path& folder) {
   std::vector<Finding> findings;
   if (!std::filesystem::is_directory(folder / "findings")) return findings;
-  const std::map<std::string, int64_t> counts = read_counts(folder);
+  const Counts counts = read_counts(folder);
   for (const auto& entry : std::filesystem::directory_iterator(folder / "findings")) {
     // A hidden folder is one that was being written.
     if (!entry.is_directory() || entry.path().filename().string().starts_with('.')) continue;

@@ -26,6 +26,9 @@ std::string_view cause_id(std::string_view id, std::string_view label);
 /// Whether the text is fit to be an ID, and so the name of a folder.
 bool is_finding_id(std::string_view text);
 
+/// Where in a finding's folder one of its earlier cases lies.
+Path earlier_folder(size_t index);
+
 /// Writes one finding's folder atomically: its case in both forms, the evidence, finding.json, report.md and
 /// repro.py. One of a library of kernels has repro.cpp in place of that and the ONNX files.
 void write_finding(const Path& folder, const Finding& finding, const Subject& subject);

@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 #include "formats/calls_export.hpp"
+#include "graph/edit.hpp"
 #include "graph/large.hpp"
 #include "graph/malformed.hpp"
 #include "graph/names.hpp"
@@ -115,6 +117,25 @@ class CaseWriter {
 
   CppSource& source_;
 };
+
+/// The calls of the earlier cases, run by run, and then those of the case, whose operands keep their numbers.
+Case after_earlier_calls(Case content, const History& history) {
+  auto& operations = content.main.operations;
+  const size_t own = operations.size();
+  for (const Earlier& earlier : history) {
+    for (int run = 0; run < earlier.content->run_count(); ++run) {
+      Graph graph = earlier.content->main;
+      for (auto&& [id, values] : std::views::zip(graph.inputs, earlier.content->inputs(run))) {
+        graph.operands[id].lifetime = Lifetime::constant;
+        graph.operands[id].buffer = literal(std::move(values));
+      }
+      graph.inputs.clear();
+      append_graph(content.main, std::move(graph));
+    }
+  }
+  std::ranges::rotate(operations, operations.begin() + own);
+  return content;
+}
 
 /// Up to the run that fails: the ones before it may have left something behind.
 Json input_sets(CppSource& source, const Trial& trial, int runs) {
@@ -231,7 +252,7 @@ void write_kernel_repro(const Path& folder, const Finding& finding, const Trial&
   constexpr std::string_view kFlags = "// Flags:";
   const Failure& failure = finding.failure;
   const int runs = std::clamp(failure.run + 1, 1, trial.content.run_count());
-  std::string code = library_source(failure, trial.job, subject);
+  std::string code = finding.earlier.empty() ? library_source(failure, trial.job, subject) : "";
   std::string flags = code.empty() ? "-ldl -static-libstdc++" : "";
   if (code.starts_with(kFlags)) {
     const size_t end = std::min(code.find('\n'), code.size());
@@ -241,7 +262,7 @@ void write_kernel_repro(const Path& folder, const Finding& finding, const Trial&
   }
   const Strings command = worker_command(subject.spec);
   CppSource source(folder);
-  const CaseWriter writer(trial.content, source);
+  const CaseWriter writer(after_earlier_calls(trial.content, finding.earlier), source);
 
   Json data = facts_of(finding, subject);
   data.update(

@@ -85,11 +85,16 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Agreement, both_pass, both_fail,
                                                 only_second_fails)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Reach::Tally, passed, failed, unsupported)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Reach, operators, attributes, edges, patterns, sizes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CorpusTotals, cases, features, edges, mutants)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CorpusTotals, cases, features, edges, mutants, folder)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Shard, index, count)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Trigger::Part, op, needed, telling, excluded, chosen,
+                                                needs_values)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Trigger, parts)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Summary, cases, executions, unsupported, nodes, invalid_cases,
                                                 elements, narrow_elements, seconds, target_seconds,
                                                 triage_seconds, accepted_invalid, reach, operators_in_scope,
-                                                statuses, invalid_statuses, patterns_in_scope)
+                                                statuses, invalid_statuses, patterns_in_scope, id, shard,
+                                                parts, missing_shards)
 
 namespace {
 
@@ -194,22 +199,32 @@ Strings missing(Strings scope, const auto& reached) {
   return scope;
 }
 
-}  // namespace
-
-void write_summary(const Path& folder, const Summary& summary, const std::vector<Finding>& findings) {
+Json summary_json(const Summary& summary) {
   Json json = summary;
-  const Reach reach = reach_with_failures(summary.reach, findings);
-  json["reach"] = reach;
   json["format"] = kFormat;
   json["target"] = subject_json(summary.subject);
   if (!summary.targets.empty()) json.update(comparison_json(summary));
   if (summary.corpus) json["corpus"] = *summary.corpus;
   json["next_case"] = summary.next_case;
   json["judged_share"] = judged_share(summary);
-  json["never_reached"] = {{"operators", missing(summary.operators_in_scope, reach.operators)},
-                           {"patterns", missing(summary.patterns_in_scope, reach.patterns)}};
+  json["never_reached"] = {{"operators", missing(summary.operators_in_scope, summary.reach.operators)},
+                           {"patterns", missing(summary.patterns_in_scope, summary.reach.patterns)}};
   json["findings"] = Json::array();
+  return json;
+}
+
+}  // namespace
+
+void write_summary(const Path& folder, Summary summary, const std::vector<Finding>& findings) {
+  summary.reach = reach_with_failures(std::move(summary.reach), findings);
+  Json json = summary_json(summary);
   for (const Finding& finding : findings) json["findings"].push_back(headline(finding));
+  replace_file(folder / "summary.json", dump(json));
+}
+
+void write_summary(const Path& folder, const Summary& summary, const Counts& counts) {
+  Json json = summary_json(summary);
+  for (const auto& [id, count] : counts) json["findings"].push_back({{"id", id}, {"count", count}});
   replace_file(folder / "summary.json", dump(json));
 }
 
@@ -232,13 +247,19 @@ void write_finding_record(const Path& folder, const Finding& finding, const Subj
                {"traits", finding.traits},
                {"failure", failure_json(finding.failure)},
                {"blame", finding.blame},
-               {"rate", finding.rate}});
+               {"rate", finding.rate},
+               {"family", finding.family},
+               {"triggers", finding.triggers},
+               {"earlier", Json::array()}});
+  for (const Earlier& earlier : finding.earlier) json["earlier"].push_back(earlier.settings);
   write_file(folder / "finding.json", dump(json));
 }
 
 Finding read_finding_record(const Path& folder, Subject* subject) {
   return read_record(folder / "finding.json", [&](const Json& json) {
     if (subject != nullptr) *subject = subject_from(json.at("target"));
+    History earlier;
+    for (const Json& settings : json.value("earlier", Json::array())) earlier.push_back({nullptr, settings});
     return Finding{.id = json.at("id"),
                    .title = json.at("title"),
                    .severity = parse_enum<Severity>("severity", json.at("severity"), kSeverities),
@@ -248,15 +269,18 @@ Finding read_finding_record(const Path& folder, Subject* subject) {
                    .rate = json.at("rate"),
                    .count = json.at("count"),
                    .found_at = json.at("found_at"),
+                   .family = json.value("family", ""),
+                   .triggers = json.value("triggers", std::vector<Trigger>()),
+                   .earlier = std::move(earlier),
                    .label = json.value("label", ""),
                    .others = json.value("others", std::vector<Opinion>())};
   });
 }
 
-std::map<std::string, int64_t> read_counts(const Path& folder) {
+Counts read_counts(const Path& folder) {
   if (!std::filesystem::exists(folder / "summary.json")) return {};
   return read_record(folder / "summary.json", [](const Json& json) {
-    std::map<std::string, int64_t> counts;
+    Counts counts;
     for (const Json& entry : json.at("findings")) counts[entry.at("id")] = entry.at("count");
     return counts;
   });

@@ -8,6 +8,7 @@
 
 #include "report/evidence.hpp"
 #include "report/facts.hpp"
+#include "report/finding_folder.hpp"
 #include "report/python_source.hpp"
 #include "report/templates.hpp"
 #include "report/text.hpp"
@@ -30,16 +31,29 @@ bool has_exotic_ends(const Graph& graph) {
 }
 
 /// Up to the run that fails: the ones before it may have left something behind.
-std::string input_sets(PythonSource& source, const Job& job, int failing_run) {
+std::string input_sets(PythonSource& source, const Job& job, int failing_run, const Path& folder = {}) {
   Strings sets;
   for (int run = 0; run < std::ssize(job.runs) && run <= std::max(failing_run, 0); ++run) {
     Strings arrays;
     for (const Tensor& input : job.runs[run]) {
-      arrays.push_back(source.array(input, fmt::format("test_data_set_{}/input_{}.pb", run, arrays.size())));
+      arrays.push_back(source.array(
+          input, (folder / fmt::format("test_data_set_{}/input_{}.pb", run, arrays.size())).string()));
     }
     sets.push_back(python_list("[", arrays, "]"));
   }
   return python_list("[", sets, "]");
+}
+
+Json earlier_cases(PythonSource& source, const History& history) {
+  Json cases = Json::array();
+  for (const auto& [content, settings] : history) {
+    const Path folder = earlier_folder(cases.size());
+    const Job job = job_of(*content, ModelFormat::onnx, settings);
+    cases.push_back({{"folder", folder.string()},
+                     {"configuration", settings.configuration},
+                     {"input_sets", indented(input_sets(source, job, content->run_count(), folder), 8)}});
+  }
+  return cases;
 }
 
 Json expectation(PythonSource& source, const Failure& failure) {
@@ -121,7 +135,12 @@ void write_repro(const Path& folder, const Finding& finding, const Job& job, con
                {"configuration", failure.settings.configuration},
                {"threads", failure.settings.threads},
                {"disabled_passes", passes.empty() ? "" : python_list("[", passes, "]")},
-               {"exotic", has_exotic_ends(finding.content.main)},
+               {"earlier_cases", earlier_cases(source, finding.earlier)},
+               {"exotic", has_exotic_ends(finding.content.main) ||
+                              std::ranges::any_of(finding.earlier,
+                                                  [](const Earlier& earlier) {
+                                                    return has_exotic_ends(earlier.content->main);
+                                                  })},
                {"tries", tries_for(finding.rate)},
                {"watched", needs_watching(failure.fault)},
                {"refused", failure.fault == Fault::refused},

@@ -1,8 +1,30 @@
 #include "report/summary.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace opsieve {
+
+void add_counts(Summary& total, const Summary& more, int64_t times) {
+  const auto add = [times](auto& to, const auto& from, auto... members) {
+    ((to.*members += from.*members * times), ...);
+  };
+  add(total, more, &Summary::cases, &Summary::executions, &Summary::unsupported, &Summary::nodes,
+      &Summary::invalid_cases, &Summary::elements, &Summary::narrow_elements, &Summary::seconds,
+      &Summary::target_seconds, &Summary::triage_seconds, &Summary::failed_by_all);
+  for (const auto table : {&Summary::accepted_invalid, &Summary::statuses, &Summary::invalid_statuses}) {
+    for (const auto& [name, count] : more.*table) (total.*table)[name] += count * times;
+  }
+  total.reach.add(more.reach, times);
+  for (const auto& [to, from] : std::views::zip(total.targets, more.targets)) {
+    add(to, from, &TargetTotals::cases, &TargetTotals::failed, &TargetTotals::unsupported,
+        &TargetTotals::target_seconds);
+  }
+  for (const auto& [to, from] : std::views::zip(total.agreement, more.agreement)) {
+    add(to, from, &Agreement::both_pass, &Agreement::both_fail, &Agreement::only_first_fails,
+        &Agreement::only_second_fails);
+  }
+}
 
 std::vector<Subject> subjects_of(const Summary& summary) {
   if (summary.targets.empty()) return {summary.subject};

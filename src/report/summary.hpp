@@ -3,6 +3,7 @@
 #include "base/files.hpp"
 #include "generate/reach.hpp"
 #include "report/finding_folder.hpp"
+#include "report/shard.hpp"
 
 namespace opsieve {
 
@@ -29,12 +30,18 @@ struct CorpusTotals {
   int64_t features = 0;
   int64_t edges = 0;
   int64_t mutants = 0;
+  std::string folder;  ///< absolute, or from the campaign's folder
 };
 
 /// The totals of a campaign, over all its sittings.
 struct Summary {
   Subject subject;  ///< the first, if there are several
-  /// By seed, the index of the next case, so that going on repeats nothing.
+  /// Random; it tells what was fuzzed in this folder from all else. Empty if nothing was since a merge.
+  std::string id;
+  Shard shard;
+  Strings parts;           ///< the merged campaigns that these totals include, as folders of DIR/parts
+  Strings missing_shards;  ///< among those, as "2/4"
+  /// By seed, the index of the next case within a shard, so that going on repeats nothing.
   std::map<uint64_t, uint64_t> next_case;
   int64_t cases = 0;  ///< distinct models judged
   int64_t executions = 0;
@@ -63,6 +70,12 @@ struct Summary {
   int64_t failed_by_all = 0;         ///< cases that two or more failed and none passed
 };
 
+/// By the ID of a finding, the cases that showed it.
+using Counts = std::map<std::string, int64_t>;
+
+/// Adds the counts of a campaign against the same targets; with -1 for `times`, takes them away.
+void add_counts(Summary& total, const Summary& more, int64_t times);
+
 std::vector<Subject> subjects_of(const Summary& summary);
 /// The target that the finding is about.
 const Subject& subject_of(const Summary& summary, const Finding& finding);
@@ -76,7 +89,11 @@ double judged_share(const Summary& summary);
 Reach reach_with_failures(Reach reach, const std::vector<Finding>& findings);
 
 /// Writes DIR/summary.json atomically.
-void write_summary(const Path& folder, const Summary& summary, const std::vector<Finding>& findings);
+void write_summary(const Path& folder, Summary summary, const std::vector<Finding>& findings);
+/// The same for a merged part, whose findings are only counted.
+void write_summary(const Path& folder, const Summary& summary, const Counts& counts);
+/// None if the folder holds no campaign.
+Counts read_counts(const Path& folder);
 /// Nothing if the folder holds no campaign. Throws Invalid.
 std::optional<Summary> read_summary(const Path& folder);
 

@@ -114,6 +114,14 @@ std::vector<std::string> worker_command(const TargetSpec& spec) {
   throw Invalid(unknown_name("target", spec.target, names));
 }
 
+std::vector<std::string> target_names() {
+  std::vector<std::string> names;
+  for (const Entry& entry : kTargets)
+    names.emplace_back(entry.name.contains(':') ? entry.name.substr(0, entry.name.find(':') + 1)
+                                                : entry.name);
+  return names;
+}
+
 std::vector<KnownTarget> known_targets() {
   std::vector<std::future<KnownTarget>> answers;
   for (const Entry& entry : kTargets) answers.push_back(std::async(std::launch::async, examine, entry));

@@ -69,6 +69,9 @@ struct KnownTarget {
   std::string problem;  ///< why it would not start, and how to install it; empty if all is well
 };
 
+/// As given to --target, up to any colon: "onnxruntime", "python:".
+std::vector<std::string> target_names();
+
 /// Starts each built-in target to ask for its version.
 std::vector<KnownTarget> known_targets();
 

@@ -272,6 +272,7 @@ struct Worker::State {
   bool pending = false;
   bool hurried = false;
   double time_limit = 0;
+  std::optional<std::vector<Job>> prelude;
 };
 
 Worker::Worker(TargetSpec spec) : state_(std::make_unique<State>(std::move(spec))) {}
@@ -301,5 +302,19 @@ Outcome Worker::collect() {
   if (!std::exchange(state_->pending, false)) throw std::logic_error("no job was submitted");
   return state_->collect();
 }
+
+Outcome Worker::run(const Job& job) {
+  if (state_->prelude) {
+    state_->restart();
+    for (const Job& earlier : *state_->prelude) {
+      submit(earlier);
+      collect();
+    }
+  }
+  submit(job);
+  return collect();
+}
+
+void Worker::set_prelude(std::optional<std::vector<Job>> jobs) { state_->prelude = std::move(jobs); }
 
 }  // namespace opsieve

@@ -38,10 +38,11 @@ class Worker {
   /// Waits for the submitted job. Throws Interrupted, or TargetError if the target can no longer start.
   Outcome collect();
 
-  Outcome run(const Job& job) {
-    submit(job);
-    return collect();
-  }
+  /// Submits and collects.
+  Outcome run(const Job& job);
+
+  /// While there is a list, even an empty one, each run() gets a new process, which first runs these jobs.
+  void set_prelude(std::optional<std::vector<Job>> jobs);
 
  private:
   struct State;

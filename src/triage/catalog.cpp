@@ -25,6 +25,12 @@ std::vector<bool> suspects(const Graph& graph, const Failure& failure) {
   return suspect;
 }
 
+/// A cause that no operation could be blamed for has one trigger, without parts.
+std::span<const Trigger> triggers_of(const Finding& finding) {
+  static const Trigger kNone;
+  return finding.triggers.empty() ? std::span(&kNone, 1) : finding.triggers;
+}
+
 /// What the case without some operations still does wrong.
 std::optional<std::pair<Case, Failure>> failure_of_rest(Worker& worker, const Cutter& cutter,
                                                         const std::vector<bool>& kept,
@@ -60,8 +66,7 @@ double Catalog::Known::chance_to_keep() const {
   return std::max(std::pow(1 - precision(), 8 * weariness), 0.03 / weariness);
 }
 
-Catalog::Entered Catalog::add(const Cause& cause) {
-  const Finding& finding = cause.finding;
+Catalog::Entered Catalog::add(const Finding& finding) {
   // For a refusal the words are enough.
   const auto explains = [&](const Trigger& general, const Trigger& special) {
     return is_refusal(finding.failure.fault)
@@ -72,29 +77,43 @@ Catalog::Entered Catalog::add(const Cause& cause) {
   auto same = std::ranges::find(known_, finding.id, &Known::id);
   if (same == known_.end()) {
     same = std::ranges::find_if(known_, [&](const Known& known) {
-      return known.family == cause.family && std::ranges::any_of(cause.triggers, [&](const Trigger& one) {
-               return explains(known.trigger, one);
-             });
+      return known.family == finding.family &&
+             std::ranges::any_of(triggers_of(finding),
+                                 [&](const Trigger& one) { return explains(known.trigger, one); });
     });
   }
   Entered entered{same == known_.end() ? finding.id : same->id, same == known_.end()};
   for (const Known& known : known_) {
-    const bool special_case =
-        entered.is_new && known.family == cause.family &&
-        std::ranges::any_of(cause.triggers, [&](const Trigger& one) { return explains(one, known.trigger); });
+    const bool special_case = entered.is_new && known.family == finding.family &&
+                              std::ranges::any_of(triggers_of(finding), [&](const Trigger& one) {
+                                return explains(one, known.trigger);
+                              });
     if (special_case && !std::ranges::contains(entered.replaced, known.id))
       entered.replaced.push_back(known.id);
   }
   for (Known& known : known_) {
     if (std::ranges::contains(entered.replaced, known.id)) known.id = entered.id;
   }
-  for (const Trigger& one : cause.triggers) {
-    const auto has_it = [&](const Known& known) {
-      return known.id == entered.id && known.trigger.covers(one);
-    };
+  add_triggers(finding, entered.id);
+  return entered;
+}
+
+void Catalog::restore(const Finding& finding) {
+  const std::scoped_lock lock(mutex_);
+  add_triggers(finding, finding.id);
+}
+
+bool Catalog::has(const std::string& id) const {
+  const std::shared_lock lock(mutex_);
+  return std::ranges::contains(known_, id, &Known::id);
+}
+
+void Catalog::add_triggers(const Finding& finding, const std::string& id) {
+  for (const Trigger& one : triggers_of(finding)) {
+    const auto has_it = [&](const Known& known) { return known.id == id && known.trigger.covers(one); };
     if (std::ranges::any_of(known_, has_it)) continue;
     Known& known =
-        known_.emplace_back(entered.id, cause.family, symptom_of(finding.failure), finding.content.broken,
+        known_.emplace_back(id, finding.family, symptom_of(finding.failure), finding.content.broken,
                             finding.failure.fault, finding.blame.optimizer, one);
     if (one.parts.empty()) continue;
     if (one.parts.back().op != kAnyOperator) {
@@ -104,7 +123,6 @@ Catalog::Entered Catalog::add(const Cause& cause) {
     for_any_operator_.push_back(&known);
     for (auto& [op, list] : by_last_operator_) list.push_back(&known);
   }
-  return entered;
 }
 
 const std::vector<Catalog::Known*>& Catalog::ending_in(const std::string& op) const {

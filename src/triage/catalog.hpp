@@ -6,8 +6,8 @@
 #include <unordered_map>
 
 #include "base/random.hpp"
-#include "triage/causes.hpp"
 #include "triage/cut.hpp"
+#include "triage/finding.hpp"
 
 namespace opsieve {
 
@@ -20,7 +20,10 @@ class Catalog {
     bool is_new = false;
     Strings replaced;  ///< IDs that turned out to be special cases of the new one
   };
-  Entered add(const Cause& cause);
+  Entered add(const Finding& finding);
+  /// For a cause that an earlier sitting has filed: it keeps its ID, and takes no other's place.
+  void restore(const Finding& finding);
+  bool has(const std::string& id) const;
 
   /// What the known causes make of a failure.
   struct Recognized {
@@ -58,6 +61,7 @@ class Catalog {
     double chance_to_keep() const;
   };
 
+  void add_triggers(const Finding& finding, const std::string& id);
   const std::vector<Known*>& ending_in(const std::string& op) const;
   static Recognized credit(Known& known);
   Known* find_by_words(const Case& content, const Failure& failure);

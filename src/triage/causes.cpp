@@ -9,6 +9,7 @@
 #include "graph/large.hpp"
 #include "graph/malformed.hpp"
 #include "triage/blame.hpp"
+#include "triage/history.hpp"
 #include "triage/kin.hpp"
 #include "triage/order.hpp"
 #include "triage/passes.hpp"
@@ -59,9 +60,9 @@ void name(Cause& cause, const Naming& naming) {
   Finding& finding = cause.finding;
   const Blame& blame = finding.blame;
   const std::string symptom = symptom_of(finding.failure);
-  cause.family = fmt::format("{}|{}|{}", symptom, blame.optimizer, blame.pass);
-  const uint64_t hash = hash_text(
-      fmt::format("{}|{}|{}", naming.subject, naming.by_words ? cause.family : blame.pass, naming.identity));
+  finding.family = fmt::format("{}|{}|{}", symptom, blame.optimizer, blame.pass);
+  const uint64_t hash = hash_text(fmt::format(
+      "{}|{}|{}", naming.subject, naming.by_words ? finding.family : blame.pass, naming.identity));
   finding.id =
       fmt::format("{}-{}-{:06x}", slug(naming.subject), name_of(finding.failure.fault), hash & 0xffffffU);
   const bool refused = is_refusal(finding.failure.fault);
@@ -108,7 +109,7 @@ std::string heart_of(Strings operators) {
 void name_by_needs(Cause& cause, const Needs& needs, const std::vector<Strings>& kin) {
   constexpr size_t kMostNamed = 5;
   Finding& finding = cause.finding;
-  cause.triggers = {needs.trigger};
+  finding.triggers = {needs.trigger};
   Strings first_of_kin;
   Strings shown;
   for (size_t i = 0; i < std::min(kin.size(), kMostNamed); ++i) {
@@ -117,7 +118,7 @@ void name_by_needs(Cause& cause, const Needs& needs, const std::vector<Strings>&
     shown.push_back(with_its_kin(op, kin[i]));
     finding.traits.push_back("op=" + op);
     for (const std::string& other : kin[i]) {
-      for (Trigger::Part& part : cause.triggers.emplace_back(needs.trigger).parts) {
+      for (Trigger::Part& part : finding.triggers.emplace_back(needs.trigger).parts) {
         if (part.op == op) part.op = other;
       }
       finding.traits.push_back("also=" + other);
@@ -157,7 +158,7 @@ void name_by_rule(Cause& cause) {
   const std::string op = broken.substr(0, colon);
   const std::string_view breaker = broken.starts_with(kMalformedCall) ? "when it" : "on a model that";
   name(cause, {op, rule, op, fmt::format(" {} breaks the rule \"{}\"", breaker, rule)});
-  cause.family += broken;
+  cause.finding.family += broken;
   cause.finding.traits = {"op=" + op, "broken=" + rule};
   cause.finding.severity = Severity::crash_on_invalid_model;
 }
@@ -168,10 +169,25 @@ Cause never_again(const Case& content, const Failure& failure) {
   const std::string place = failure.crash.frames.empty() ? "" : " in " + failure.crash.frames[0];
   name(cause, {"once", place, "Seen once",
                fmt::format("{} that {} more tries did not repeat", place, kTriesToRecur)});
-  cause.family += place;
+  cause.finding.family += place;
   cause.unrepeated = true;
   cause.finding.severity = severity_of(cause.finding, false);
   cause.settled = true;
+  return cause;
+}
+
+/// What such a failure needs lies between its cases, where traits do not reach: the operator is its name.
+Cause after_history(const Case& content, const Failure& failure, const History& earlier) {
+  const int node = evident_node(content, failure);
+  Cause cause{{.content = content, .failure = failure, .blame = {.node = node}, .earlier = earlier}, true};
+  const std::string op = node < 0 ? "Graph" : content.main.operations[node].op;
+  const std::string after =
+      earlier.size() == 1 ? " after an earlier case" : fmt::format(" after {} earlier cases", earlier.size());
+  name(cause, {op, "history", op, after + " in the same process"});
+  cause.finding.family += "history";
+  cause.finding.traits = {"op=" + op, "earlier cases"};
+  if (node >= 0) cause.finding.triggers = {Trigger{{{.op = op}}}};
+  cause.finding.severity = severity_of(cause.finding, false);
   return cause;
 }
 
@@ -242,7 +258,7 @@ Cause spell_out_quantization(Worker& worker, Cause cause, double seconds) {
   }
   Cause named = study(worker, spelled, failure, seconds);
   if (!named.settled) return cause;
-  named.triggers.append_range(cause.triggers);
+  named.finding.triggers.append_range(cause.finding.triggers);
   return named;
 }
 
@@ -272,6 +288,26 @@ Cause investigate(Worker& worker, const Case& content, const Failure& failure, d
     return spell_out_quantization(worker, std::move(cause), seconds - clock.seconds());
   } catch (const Interrupted&) {
     return unshrunk(content, failure);
+  }
+}
+
+std::optional<Cause> investigate_with_history(Worker& worker, const Case& content, const Failure& failure,
+                                              const History& history, double seconds) {
+  const Stopwatch clock;
+  try {
+    const std::optional<History> needed = needed_history(worker, content, failure, history, seconds);
+    if (!needed) return {};
+    const Prelude prelude(worker, *needed);
+    if (needed->empty()) return study(worker, content, failure, seconds - clock.seconds());
+    Shrinker shrinker(worker, content, failure, seconds - clock.seconds());
+    try {
+      shrink(shrinker);
+      polish_values(shrinker);
+    } catch (const OutOfTime&) {  // NOLINT(bugprone-empty-catch): the shrinker holds its best
+    }
+    return after_history(shrinker.best(), shrinker.failure(), *needed);
+  } catch (const Interrupted&) {
+    return {};
   }
 }
 

@@ -1,16 +1,11 @@
 #pragma once
 
 #include "triage/finding.hpp"
-#include "triage/trigger.hpp"
 
 namespace opsieve {
 
 struct Cause {
   Finding finding;
-  /// Causes of different families are never one: the symptom and the blame.
-  std::string family;
-  /// The first is from the case itself, the others for other operators or spellings.
-  std::vector<Trigger> triggers{1};
   /// False if time ran out first. The case is then only as small as it had become, and the ID is a rough one.
   bool settled = false;
   /// The case did not fail again.
@@ -26,6 +21,11 @@ Cause investigate(Worker& worker, const Case& content, const Failure& failure, d
 /// For a case whose settings are unknown: runs it in each configuration, then with threads, until it fails.
 /// It is unsupported only if it is so in all.
 Verdict find_failure(Worker& worker, Trial& trial);
+
+/// For a failure that may hang on what its worker had run before. It is shrunk with a new process for every
+/// step, together with the few cases of `history` that it needs. Nothing if no new process fails so.
+std::optional<Cause> investigate_with_history(Worker& worker, const Case& content, const Failure& failure,
+                                              const History& history, double seconds);
 
 /// A failure as it is, under an ID that comes from its symptom alone.
 Cause unshrunk(Case content, Failure failure);

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "triage/trigger.hpp"
 #include "triage/verdict.hpp"
 
 namespace opsieve {
@@ -29,6 +31,14 @@ struct Opinion {
   std::string message;
 };
 
+/// A case that a worker ran before the one in hand.
+struct Earlier {
+  std::shared_ptr<const Case> content;
+  Settings settings;
+};
+/// The oldest first.
+using History = std::vector<Earlier>;
+
 /// One cause, with the smallest case that shows it.
 struct Finding {
   std::string id;     ///< from the cause alone; safe as a file name
@@ -42,6 +52,12 @@ struct Finding {
   double rate = 1;      ///< the share of tries that fail; below 1 for a flaky one
   int64_t count = 1;    ///< of the campaign's cases that showed it
   double found_at = 0;  ///< seconds into the campaign
+  /// Causes of different families are never one: the symptom and the blame.
+  std::string family;
+  /// The first is from the case itself, the others for other operators or spellings.
+  std::vector<Trigger> triggers;
+  /// What the same process must have run for the case to fail; mostly nothing.
+  History earlier;
   // In a campaign with several targets:
   std::string label;  ///< of the one that fails; it is also the start of the ID
   std::vector<Opinion> others;

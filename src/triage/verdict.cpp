@@ -91,6 +91,12 @@ std::string_view name_of(Fault fault) {
   return kNames.at(static_cast<size_t>(fault));
 }
 
+Job job_of(const Case& content, ModelFormat format, const Settings& settings) {
+  Job job{export_model(content, format), {}, settings};
+  for (int run = 0; run < content.run_count(); ++run) job.runs.push_back(content.inputs(run));
+  return job;
+}
+
 Trial make_trial(Case content, Expected expected, ModelFormat format, const Settings& settings) {
   Job job{export_model(content, format), std::move(expected.inputs), settings};
   return {std::move(content), std::move(expected.outputs), std::move(job)};

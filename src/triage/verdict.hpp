@@ -73,6 +73,9 @@ struct Trial {
   Job job;
 };
 
+/// Exports a case whose operands have their types and shapes. Throws Unsupported.
+Job job_of(const Case& content, ModelFormat format, const Settings& settings);
+
 /// Evaluates and exports the case. Throws Invalid or Unsupported.
 Trial make_trial(Case content, ModelFormat format, const Settings& settings);
 /// The same for one that is evaluated already.

@@ -1,4 +1,4 @@
-#include "campaign/corpus.hpp"
+#include "campaign/gen.hpp"
 
 #include <fmt/format.h>
 
@@ -16,7 +16,7 @@ namespace {
 
 constexpr int kHopeless = 5000;
 
-void write_case(const CorpusOptions& options, int64_t number, const Case& content,
+void write_case(const GenOptions& options, int64_t number, const Case& content,
                 const std::vector<std::vector<Bounds>>& expected, std::string_view tflite = {}) {
   std::vector<std::vector<Tensor>> outputs;
   for (const auto& run : expected) {
@@ -35,7 +35,7 @@ void write_case(const CorpusOptions& options, int64_t number, const Case& conten
 }
 
 /// On one thread, since each case depends on what was learnt from those before it.
-int64_t write_supported(const CorpusOptions& options, const std::atomic<bool>& stop) {
+int64_t write_supported(const GenOptions& options, const std::atomic<bool>& stop) {
   Worker worker(*options.target);
   GenerateOptions fitted = fitted_to({&worker, 1}, options.generate);
   const bool tflite = fitted.format == ModelFormat::tflite;
@@ -56,7 +56,7 @@ int64_t write_supported(const CorpusOptions& options, const std::atomic<bool>& s
 
 }  // namespace
 
-int64_t write_corpus(const CorpusOptions& options, const std::atomic<bool>& stop) {
+int64_t write_cases(const GenOptions& options, const std::atomic<bool>& stop) {
   const Scope scope(options.generate);
   std::filesystem::create_directories(options.folder);
   if (options.target) return write_supported(options, stop);

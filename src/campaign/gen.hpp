@@ -8,7 +8,7 @@
 
 namespace opsieve {
 
-struct CorpusOptions {
+struct GenOptions {
   GenerateOptions generate;
   std::optional<TargetSpec> target;  ///< leave out what this one calls unsupported
   Path folder;
@@ -18,6 +18,6 @@ struct CorpusOptions {
 
 /// Writes valid cases as case folders, with outputs from the middle of their bounds. The bytes do not depend
 /// on `jobs`. Gives how many it wrote, which is all unless `stop` is set.
-int64_t write_corpus(const CorpusOptions& options, const std::atomic<bool>& stop);
+int64_t write_cases(const GenOptions& options, const std::atomic<bool>& stop);
 
 }  // namespace opsieve
