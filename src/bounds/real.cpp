@@ -97,12 +97,11 @@ Real approximate(Real x, double ulps, double absolute) {
   if (!x.has_numbers()) return x;
   const Precision& precision = working();
   const double share = std::min(ulps * precision.epsilon, DBL_MAX);
-  const auto lowest = [&](double value) {
-    if (std::abs(value) == kInf) return value;
-    const double end = lowered(value, share, precision.subnormal) - absolute;
-    return end > 0 && end < precision.normal ? 0 : end;
-  };
-  return overflowing(precision, {lowest(x.lo), -lowest(-x.hi), x.nan});
+  const BothEnds given = {x.lo, -x.hi};
+  BothEnds ends = lowered(given, share, precision.subnormal) - absolute;
+  ends = ((ends > 0) & (ends < precision.normal)) != 0 ? BothEnds{} : ends;
+  ends = ((given == kInf) | (given == -kInf)) != 0 ? given : ends;
+  return overflowing(precision, {ends[0], -ends[1], x.nan});
 }
 
 Real operator+(Real a, Real b) {

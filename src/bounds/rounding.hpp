@@ -26,13 +26,16 @@ inline bool holds(const Precision& precision, double value) {
   return size == 0 || (size >= precision.subnormal && round_to_grid(value, precision.type) == value);
 }
 
-/// Below `value` by `share` of it and by `least`, but not across zero.
-inline double lowered(double value, double share, double least) {
-  if (value > 0) return std::max((value * (1 - share)) - least, 0.0);
-  return value < 0 ? (value * (1 + share)) - least : value;
-}
+/// The low end and the negated high end of an interval, so that one step moves both outwards.
+using BothEnds = double __attribute__((vector_size(16)));
 
-inline double raised(double value, double share, double least) { return -lowered(-value, share, least); }
+/// Below each by `share` of it and by `least`, but not across zero. It has no branch on their signs, which no
+/// processor can foresee.
+inline BothEnds lowered(BothEnds ends, double share, double least) {
+  const BothEnds zero = {};
+  const BothEnds moved = (ends * (ends > 0 ? zero + (1 - share) : zero + (1 + share))) - least;
+  return ends > 0 ? (moved < 0 ? zero : moved) : (ends < 0 ? moved : ends);
+}
 
 /// An end past the largest value reaches infinity. The other end stays: a runtime may compute in a wider
 /// type.
@@ -42,8 +45,8 @@ inline Real overflowing(const Precision& precision, Real x) {
 
 /// `x` after one inexact rounding. A whole epsilon pays for the runtime's rounding and for ours.
 inline Real widened(const Precision& precision, Real x) {
-  return overflowing(precision, {lowered(x.lo, precision.epsilon, precision.subnormal),
-                                 raised(x.hi, precision.epsilon, precision.subnormal), x.nan});
+  const BothEnds ends = lowered(BothEnds{x.lo, -x.hi}, precision.epsilon, precision.subnormal);
+  return overflowing(precision, {ends[0], -ends[1], x.nan});
 }
 
 /// A result that is finite in truth, though it may have overflowed our doubles.

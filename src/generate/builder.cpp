@@ -11,6 +11,8 @@ namespace {
 
 /// Looking at a few tensors only keeps the time per node the same in a graph of any size.
 constexpr int kCandidates = 12;
+/// Looking on costs far less than drawing the node again.
+constexpr int kRoundsToConnect = 3;
 
 /// `parameters` less the omitted ones at the end, which are sometimes kept where the schema allows.
 void trim(std::vector<OperandId>& ids, const std::vector<Schema::Parameter>& parameters, Random& random) {
@@ -153,7 +155,8 @@ std::optional<Argument> Builder::offer(const Wanted& wanted) {
   const double chance = wanted.values.parameter ? weights::kComputedWeight : mix_.shared_operand;
   if (pool_.empty() || (anchor ? !must_connect_ && random_.chance(0.5) : !random_.chance(chance))) return {};
   size_t back = 0;
-  for (int i = 0; i < kCandidates; ++i) {
+  for (int i = 0; i < kCandidates * (anchor && must_connect_ ? kRoundsToConnect : 1); ++i) {
+    if (i % kCandidates == 0) back = 0;
     // Mostly the latest tensors, which makes chains; sometimes any, which makes long-lived ones.
     const bool recent = back < pool_.size() && random_.chance(anchor ? 0.8 : 0.5);
     const OperandId id = recent ? pool_[pool_.size() - ++back] : random_.pick(pool_);
@@ -192,7 +195,8 @@ int64_t Builder::wish_size() { return draw_size(mix_, random_); }
 
 bool Builder::admit(uint64_t kernel) {
   kernel_ = kernel;
-  return (connected_ || !must_connect_) && steering_.admit(kernel, random_);
+  stood_apart_ = must_connect_ && !connected_ && !may_stand_apart_;
+  return !stood_apart_ && steering_.admit(kernel, random_);
 }
 
 bool Builder::is_within_size(OperandId id) const {
@@ -308,7 +312,8 @@ bool Builder::try_add(const Draft& draft) {
             .attributes = draft.attributes,
             .outputs = std::vector<bool>(draft.outputs, true),
             .plain = draft.plain};
-  connected_ = has_leaf_ = false;
+  connected_ = has_leaf_ = stood_apart_ = false;
+  may_stand_apart_ = draft.may_stand_apart;
   must_connect_ = draft.connected || draft.reads != kOpen;
   reads_ = draft.reads;
   for (const OperandId id : draft.inputs) {

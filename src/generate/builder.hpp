@@ -13,9 +13,10 @@ struct Draft {
   const Operator* op = nullptr;
   std::vector<OperandId> inputs;  ///< may hold kOpen and kOmitted; those past the end are open
   std::vector<Attribute> attributes;
-  bool plain = false;      ///< whatever is optional and not given stays absent
-  bool connected = false;  ///< it must read the result of an earlier node
-  int outputs = 0;         ///< 0 leaves it open
+  bool plain = false;            ///< whatever is optional and not given stays absent
+  bool connected = false;        ///< it must read the result of an earlier node
+  bool may_stand_apart = false;  ///< even so, where no earlier result suits it
+  int outputs = 0;               ///< 0 leaves it open
   std::optional<int> break_at;
   /// If set, every open input becomes a new leaf of this kind.
   std::optional<Lifetime> leaves;
@@ -46,7 +47,10 @@ class Builder final : private Supplier {
   /// could not be judged.
   bool try_add(const Draft& draft);
 
-  /// The same for an operation that has all but its outputs. Its inputs may hold kOmitted.
+  /// Whether the last draft failed because no earlier result suited it.
+  bool stood_apart() const { return stood_apart_; }
+
+  /// As try_add, for an operation that has all but its outputs. Its inputs may hold kOmitted.
   bool try_add_whole(Operation operation, int outputs);
 
   /// A tensor of the graph that is not constant, mostly a recent one.
@@ -117,6 +121,8 @@ class Builder final : private Supplier {
   uint64_t kernel_ = 0;
   bool connected_ = false;
   bool must_connect_ = false;
+  bool may_stand_apart_ = false;
+  bool stood_apart_ = false;
   bool has_leaf_ = false;
   std::optional<Lifetime> leaves_;
   OperandId reads_ = kOpen;

@@ -21,11 +21,13 @@ bool add_node(Builder& builder, const Scope& scope) {
       if (try_add_control_flow(builder, scope, *draft.op)) return true;
       continue;
     }
-    // A demanding operator gets its last try on tensors of its own, or it would seldom appear.
+    // A demanding operator may have tensors of its own, or it would seldom appear.
+    draft.may_stand_apart = random.chance(0.5);
     for (int again = 1; again <= kTriesPerOperator; ++again) {
       draft.connected = !builder.pool().empty() && attempt < kTriesConnected &&
-                        (again < kTriesPerOperator || random.chance(0.5));
+                        (again < kTriesPerOperator || !draft.may_stand_apart);
       if (builder.try_add(draft)) return true;
+      if (builder.stood_apart()) break;
     }
   }
   return false;

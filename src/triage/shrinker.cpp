@@ -24,6 +24,7 @@ constexpr int kMostTries = 8;
 constexpr double kPatienceWithHangs = 0.025;
 constexpr double kPatienceFactor = 20;
 constexpr double kLeastPatience = 0.2;
+constexpr double kLeastPatienceWithHangs = 0.03;
 constexpr size_t kMostNearMisses = 400;
 
 /// A name that an edit has given two sizes would make the model invalid.
@@ -122,7 +123,14 @@ Verdict Shrinker::execute(const Trial& trial) {
   const auto restore = [&](Worker* worker) { worker->set_timeout(timeout); };
   const std::unique_ptr<Worker, decltype(restore)> hurried(&worker_, restore);
   hurried->set_timeout(patience_);
-  return run_trial(worker_, trial);
+  Verdict verdict = run_trial(worker_, trial);
+  // Steps that end show how little a healthy model takes.
+  if (failure_.fault == Fault::hang && verdict.status == Status::ok) {
+    const double enough =
+        std::max({verdict.target_seconds * kPatienceFactor, patience_ / 2, kLeastPatienceWithHangs});
+    patience_ = std::min(timeout, enough);
+  }
+  return verdict;
 }
 
 Shrinker::Answer Shrinker::run(const Trial& trial, Failure& seen) {
