@@ -1,7 +1,7 @@
 # What other projects use, through find_package(opsieve) or add_subdirectory.
-add_library(opsieve_headers INTERFACE)
-target_include_directories(opsieve_headers INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-                                                     $<INSTALL_INTERFACE:include>)
+add_subdirectory(include)
+install(TARGETS opsieve_headers EXPORT opsieve)
+install(DIRECTORY include/opsieve DESTINATION include)
 
 # opsieve/operator.hpp is made of the parts' own headers, whose inline arithmetic must be rounded as written.
 target_include_directories(opsieve_library INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>
@@ -12,7 +12,7 @@ foreach(part base tensor graph solve bounds ops)
   install(DIRECTORY src/${part} DESTINATION include/opsieve/parts FILES_MATCHING PATTERN *.hpp)
 endforeach()
 
-function(offer target name)
+function(opsieve_offer target name)
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
   get_target_property(type ${target} TYPE)
   if(type STREQUAL EXECUTABLE)
@@ -26,11 +26,10 @@ function(offer target name)
   install(TARGETS ${target} EXPORT opsieve LIBRARY DESTINATION lib)
 endfunction()
 
-offer(opsieve cli)
-offer(opsieve_headers plugin)
-offer(opsieve_library opsieve)
-offer(opsieve_fuzzer fuzzer)
-offer(tensor_library tensor)
+opsieve_offer(opsieve cli)
+opsieve_offer(opsieve_library opsieve)
+opsieve_offer(opsieve_fuzzer fuzzer)
+opsieve_offer(tensor_library tensor)
 
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(opsieve-config-version.cmake COMPATIBILITY SameMinorVersion)
@@ -38,3 +37,8 @@ install(EXPORT opsieve NAMESPACE opsieve:: FILE opsieve-config.cmake DESTINATION
 install(FILES ${PROJECT_BINARY_DIR}/opsieve-config-version.cmake DESTINATION lib/cmake/opsieve)
 # The targets are here already, so a later find_package in this build has nothing to do.
 file(TOUCH ${CMAKE_FIND_PACKAGE_REDIRECTS_DIR}/opsieve-config.cmake)
+file(COPY ${PROJECT_BINARY_DIR}/opsieve-config-version.cmake DESTINATION ${CMAKE_FIND_PACKAGE_REDIRECTS_DIR})
+
+install(FILES packaging/completions/opsieve.bash DESTINATION share/bash-completion/completions RENAME opsieve)
+install(FILES packaging/completions/opsieve.zsh DESTINATION share/zsh/site-functions RENAME _opsieve)
+install(FILES packaging/completions/opsieve.fish DESTINATION share/fish/vendor_completions.d)

@@ -43,7 +43,7 @@ function(opsieve_plugin name)
   target_compile_definitions(${name}_plugin PRIVATE OPSIEVE_SITE_PACKAGES="${site_packages}")
   target_link_libraries(${name}_plugin PRIVATE ${CMAKE_DL_LIBS})
   install(TARGETS ${name}_plugin DESTINATION lib/opsieve)
-  add_dependencies(plugins ${name}_plugin)
+  add_dependencies(opsieve_plugins ${name}_plugin)
 endfunction()
 
 # opsieve_declarations(NAME) gives a plug-in the reader of targets/declared, and NAME.toml beside it.
@@ -54,7 +54,11 @@ function(opsieve_declarations name)
 endfunction()
 
 # Each folder skips itself if its runtime's headers are absent.
-add_custom_target(plugins)
+add_custom_target(opsieve_plugins)
+if(PROJECT_IS_TOP_LEVEL)  # a parent project may have plugins of its own
+  add_custom_target(plugins)
+  add_dependencies(plugins opsieve_plugins)
+endif()
 file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(list ${lists})
   cmake_path(GET list PARENT_PATH plugin_folder)
@@ -62,10 +66,12 @@ foreach(list ${lists})
 endforeach()
 
 install(FILES python/opsieve_python.py DESTINATION lib/opsieve)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ DESTINATION include)
 # `./dev install` has put an environment of its own there; a plain install shares the one it was built with.
+# Installed into that very environment, as a package is, it can move with it.
 install(CODE "set(link \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/lib/opsieve/env\")
-  if(NOT EXISTS \"\${link}\")
+  if(NOT EXISTS \"\${link}\" AND CMAKE_INSTALL_PREFIX STREQUAL \"${environment}\")
+    file(CREATE_LINK ../.. \"\${link}\" SYMBOLIC)
+  elseif(NOT EXISTS \"\${link}\")
     file(CREATE_LINK \"${environment}\" \"\${link}\" SYMBOLIC)
   endif()")
 
