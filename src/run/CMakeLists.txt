@@ -1,4 +1,4 @@
-opsieve_part(run opsieve_tensor)
+opsieve_part(run opsieve_tensor ${CMAKE_DL_LIBS})
 opsieve_tests(run opsieve_run ONNX::onnx protobuf::libprotobuf)
 
 if(OPSIEVE_TESTS)

@@ -19,16 +19,16 @@ struct Entry {
   std::string_view summary;
   /// What brings its runtime, for a target whose plug-in is lib/opsieve/NAME.so; empty for the user's own.
   std::string_view package;
+  enum : uint8_t { conda, pip, own_environment } comes_by = conda;
 };
 
 constexpr Entry kTargets[] = {
-    {"onnxruntime", "ONNX Runtime, with its optimizer off and on",
-     "onnxruntime and onnxruntime-cpp from conda-forge"},
-    {"openvino", "OpenVINO on the CPU", "openvino from PyPI"},
-    {"opencv", "OpenCV's dnn module, with its new and classic engines", "libopencv from conda-forge"},
-    {"litert", "LiteRT on the CPU, with XNNPACK off and on", "ai-edge-litert from PyPI"},
-    {"libtorch", "LibTorch's CPU kernels, on guarded buffers", "libtorch from conda-forge"},
-    {"onednn", "oneDNN's CPU primitives, on guarded buffers", "onednn from conda-forge"},
+    {"onnxruntime", "ONNX Runtime, with its optimizer off and on", "onnxruntime"},
+    {"openvino", "OpenVINO on the CPU", "openvino", Entry::pip},
+    {"opencv", "OpenCV's dnn module, with its new and classic engines", "libopencv", Entry::own_environment},
+    {"litert", "LiteRT on the CPU, with XNNPACK off and on", "ai-edge-litert", Entry::pip},
+    {"libtorch", "LibTorch's CPU kernels, on guarded buffers", "libtorch"},
+    {"onednn", "oneDNN's CPU primitives, on guarded buffers", "onednn"},
     {"recorded", "runs nothing, and judges the outputs stored in a case folder"},
     {"python:FILE_OR_MODULE", "any runtime behind a Python function prepare(model)"},
     {"plugin:LIB", "a shared library built against opsieve/target.h"},
@@ -36,12 +36,22 @@ constexpr Entry kTargets[] = {
     {"aicpu:LIB", "a library of AICPU kernels, through launch blocks"},
 };
 
-std::string how_to_install(const Entry& entry) {
-  return fmt::format("in a checkout, `./dev env opsieve targets` installs {} and builds the target",
-                     entry.package);
-}
-
 Path plugin_of(const Entry& entry) { return support_folder() / fmt::format("{}.so", entry.name); }
+
+/// Installing a runtime helps only a copy of opsieve that was built with its plug-in.
+std::string how_to_install(const Entry& entry) {
+  if (!std::filesystem::exists(plugin_of(entry)) || entry.comes_by == Entry::own_environment) {
+    return fmt::format(
+        "in a checkout, `./dev env opsieve targets` installs {} and builds the target, and "
+        "`./dev install DIR` makes a copy that has it",
+        entry.package);
+  }
+  const std::string environment = std::filesystem::weakly_canonical(support_folder() / "env");
+  if (entry.comes_by == Entry::pip)
+    return fmt::format("`{}/bin/python3 -m pip install --no-deps {}` installs it", environment,
+                       entry.package);
+  return fmt::format("`conda install -p {} -c conda-forge {}` installs it", environment, entry.package);
+}
 
 KnownTarget examine(const Entry& entry) {
   KnownTarget target{std::string(entry.name), std::string(entry.summary)};
