@@ -6,8 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import onnx
 import pytest
-from commands import OPSIEVE, opsieve, summary_of
+from commands import OPSIEVE, check, opsieve, summary_of
 
 ROOT = Path(__file__).parent.parent
 SUPPORT = OPSIEVE.parent.parent / "lib/opsieve"
@@ -84,7 +86,57 @@ def test_opencv_passes_where_it_is_right(tmp_path, options):
     assert (result.returncode, summary_of(tmp_path)["cases"]) == (0, 100), result.stdout
 
 
-@pytest.mark.parametrize("name", ["size-not-scalar", "classic-bitshift-right", "mod-overflow"])
+# What a trait or ONNX allows, or is not judged: the verdict, the output, the nodes and the inputs.
+NO_FINDINGS = {
+    "subnormal_tie": ("pass", "double[2]", "y, i = TopK(a, b)", [np.float64([0, 1e-310]), np.int64([2])]),
+    "float64_stash": (
+        "pass",
+        "float[1,2,1]",
+        "y = GroupNormalization<num_groups=1, stash_type=11>(a, b, b)",
+        [np.float32([[[2.61], [2.5102234]]]), np.float32([1, 1])],
+    ),
+    "unrounded_window": (
+        "pass",
+        "float[1]",
+        "w = HammingWindow<output_datatype=10>(a) y = Cast<to=1>(w)",
+        [np.int64(1)],
+    ),
+    "resized_vector": (
+        "unsupported",
+        "float[1]",
+        'y = Resize<mode="cubic">(a, "", "", b)',
+        [np.float32([1]), np.int64([1])],
+    ),
+    "scale_above_the_rank": (
+        "unsupported",
+        "int8",
+        "y = QLinearMatMul(a, b, c, a, d, e, d, e)",
+        [np.int8([1]), np.float32([[1]]), np.int8([[1]]), np.float32(1), np.int8(1)],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", NO_FINDINGS)
+def test_opencv_is_not_blamed_where_it_may_differ(tmp_path, name):
+    verdict, output, nodes, inputs = NO_FINDINGS[name]
+    model = onnx.parser.parse_model(
+        f'<ir_version: 10, opset_import: ["": 21]> g () => ({output} y) {{ {nodes} }}'
+    )
+    (tmp_path / "test_data_set_0").mkdir()
+    for i, array in enumerate(inputs):
+        tensor = onnx.numpy_helper.from_array(np.asarray(array), "abcde"[i])
+        model.graph.input.append(
+            onnx.helper.make_tensor_value_info(tensor.name, tensor.data_type, array.shape)
+        )
+        onnx.save_tensor(tensor, tmp_path / f"test_data_set_0/input_{i}.pb")
+    onnx.save(model, tmp_path / "model.onnx")
+    [line] = check(tmp_path, target="opencv")[1]
+    assert line["verdict"] == verdict, line
+
+
+@pytest.mark.parametrize(
+    "name", ["size-not-scalar", "classic-bitshift-right", "mod-overflow", "isnan-scalar"]
+)
 def test_a_finding_in_opencv_has_a_script_that_shows_it(tmp_path, name):
     case = ROOT / f"docs/found/opencv/{name}.txtpb"
     assert (

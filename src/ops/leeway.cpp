@@ -89,8 +89,15 @@ bool errs_by_a_subnormal(std::string_view op) {
 
 /// An exponential is s + (t * s) * p, and flushing t * s loses up to p times the smallest normal number. With
 /// |t| <= ln(2) / 2, p = (e^t - 1) / t stays under 1.2.
-double subnormal_error(std::string_view op) {
-  return (op == "Exp" || op == "Sigmoid" || op == "Softmax" ? 1.2 : 1) * FLT_MIN;
+double subnormal_error(std::string_view op, DType type) {
+  const double normal = type == DType::float64 && !granted.float64_as_float32 ? DBL_MIN : FLT_MIN;
+  return (op == "Exp" || op == "Sigmoid" || op == "Softmax" ? 1.2 : 1) * normal;
+}
+
+bool stashes_in_float64(const Node& node) {
+  const auto found = std::ranges::find(node.attributes, "stash_type", &Attribute::name);
+  const int64_t* type = found == node.attributes.end() ? nullptr : std::get_if<int64_t>(&found->value);
+  return type != nullptr && *type == static_cast<int64_t>(DType::float64);
 }
 
 void open_all(Bounds& values) {
@@ -223,7 +230,7 @@ std::vector<Bounds> evaluate_with_leeway(const Graph& graph, Node node,
                                          FunctionRef<std::vector<Bounds>(const Node&)> evaluate) {
   std::vector<Bounds> stored;
   stored.reserve(node.inputs.size());  // so that they stay where they are
-  bool reads_float64 = false;
+  bool uses_float64 = stashes_in_float64(node);
   bool may_turn_negative = false;
   bool flushes = granted.flushed_subnormals;
   bool undefined = false;
@@ -233,12 +240,12 @@ std::vector<Bounds> evaluate_with_leeway(const Graph& graph, Node node,
     if (granted.merged_constants) allow_merged_zero_point(graph.operands[input.id], values);
     allow_storage(values);
     input.bounds = &values;
-    reads_float64 |= values.type == DType::float64;
+    uses_float64 |= values.type == DType::float64;
     flushes |= granted.flushed_bfloat16 && values.type == DType::bfloat16;
     undefined |= granted.undefined_on_nan && may_hold_nan(values);
     may_turn_negative |= is_unsigned_as_int32(values.type) && !all_fit_int32(values);
   }
-  const NarrowingScope scope({flushes, granted.float64_as_float32 && reads_float64});
+  const NarrowingScope scope({flushes, granted.float64_as_float32 && uses_float64});
   std::vector<Bounds> results;
   try {
     results = evaluate(node);
@@ -247,8 +254,9 @@ std::vector<Bounds> evaluate_with_leeway(const Graph& graph, Node node,
   }
   if (node.op->name.starts_with("Reduce") && is_held_as_int32(results[0].type))
     allow_int32_sums(node, evaluate, results[0]);
-  if (granted.flushed_subnormals && results[0].type == DType::float32 && errs_by_a_subnormal(node.op->name))
-    widen(results[0], subnormal_error(node.op->name));
+  const bool wide_floats = results[0].type == DType::float32 || results[0].type == DType::float64;
+  if (granted.flushed_subnormals && wide_floats && errs_by_a_subnormal(node.op->name))
+    widen(results[0], subnormal_error(node.op->name, results[0].type));
   if (granted.merged_constants) allow_merged_constants(graph, node, results[0]);
   if (granted.winograd && suits_winograd(node))
     allow_winograd(*node.inputs[0].bounds, *node.inputs[1].bounds, results[0]);

@@ -34,7 +34,11 @@ Granularity per_line(Signature& s, const Dims& matrix, int inner) {
 
 /// The parameters in the shape that broadcasts against their operand.
 Bounds aligned(Signature& s, const Input& parameters, const Granularity& granularity) {
-  if (parameters->size() == 1) return reshape(*parameters, {});
+  if (parameters->size() == 1) {
+    s.assume("a single scale or zero point has no more axes than its operand",
+             parameters.rank() <= std::max(granularity.widest.rank(), 1));
+    return reshape(*parameters, {});
+  }
   const Shape shape =
       parameters.rank() == 1 ? column_shape(parameters->size(), granularity.trailing) : parameters->shape;
   s.require("scales and zero points match their operand", broadcastable_to(shape, granularity.widest));

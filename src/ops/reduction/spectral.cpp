@@ -159,7 +159,10 @@ void stft(Signature& s) {
 
 /// Windows and filters are computed in float32 and then cast, as in ONNX's function bodies.
 Bounds in_output_type(const Bounds& y, DType type) {
-  return type == DType::none || type == DType::float32 ? y : cast(y, type);
+  if (type == DType::none || type == DType::float32) return y;
+  Bounds converted = cast(y, type);
+  converted.grid = DType::none;  // the model has no Cast, so the result may stay wider, as any node's may
+  return converted;
 }
 
 void cosine_window(Signature& s, Real a0, Real a1, Real a2) {

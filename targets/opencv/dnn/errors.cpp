@@ -13,7 +13,8 @@ constexpr std::string_view kAdmissions[] = {
     // A check of element types, which names those that the layer has.
     "CV_32F", "CV_64F", "CV_32S", "CV_64S", "CV_8U", "CV_8S", "CV_Bool", "func != nullptr",
     // A limit on the rank.
-    "_MAX_DIMS", "inputs supported", "inputs[i].dims == 4", "x.size() == 4 || x.size() == 5"};
+    "_MAX_DIMS", "inputs supported", "inputs[i].dims == 4", "x.size() == 4 || x.size() == 5",
+    "sizes.size() == 4 || sizes.size() == 2"};
 
 }  // namespace
 
