@@ -79,6 +79,13 @@ std::string declaration(const Operand& operand, const std::string& name) {
                      operand.layout ? " " + layout_text(*operand.layout) : "");
 }
 
+/// For a result inside a body, whose stored shape does not follow the iterations, nor the shrinking.
+std::string typed_name(const Operand& operand, const std::string& name) {
+  if (name.empty() || operand.type == DType::none) return name_text(name);
+  return fmt::format("{}: {}{}", plain(name), operand.type,
+                     operand.quantization ? quantization_text(*operand.quantization) : "");
+}
+
 struct AttributeText {
   std::string operator()(int64_t value) const { return fmt::to_string(value); }
   std::string operator()(float value) const { return fmt::to_string(value); }
@@ -124,7 +131,7 @@ class Describer {
   void add_operation(const Operation& operation, const Graph& graph, const Strings& names, int depth) {
     Strings results;
     for (const OperandId id : operation.outputs)
-      results.push_back(declaration(graph.operands[id], names[id]));
+      results.push_back((depth == 0 ? declaration : typed_name)(graph.operands[id], names[id]));
     Strings arguments = names_of(operation.inputs, names);
     for (const Attribute& attribute : operation.attributes) {
       arguments.push_back(plain(attribute.name) + "=" + std::visit(AttributeText{}, attribute.value));

@@ -95,7 +95,7 @@ TEST(Edit, PruneDropsIdleCapturesAndSubgraphs) {
 x1: float32[2] = input {1, 2}
 t3: float32[2] = If(x0)
   then_branch:
-    g1_t1: float32[2] = Neg(x1)
+    g1_t1: float32 = Neg(x1)
     return g1_t1
 return t3
 )");
