@@ -79,13 +79,14 @@ std::string open_library(const std::string& file) {
                 file + " is OpenVINO " + build + ", which numbers element types in an unknown way"};
 }
 
-void check(ov_status_e status) {
+void check(ov_status_e status, std::string_view onnx) {
   if (status == OK) return;
   // The message is ours to free. A bad argument sets none, and would show an earlier one.
   const char* words = status == INVALID_C_PARAM ? nullptr : api.ov_get_last_err_msg();
   const std::string message = words != nullptr ? words : api.ov_get_error_info(status);
   api.ov_free(words);
-  throw Failure{classify(status, message), root_cause(message)};
+  const OpsieveStatus verdict = classify(status, message);
+  throw Failure{verdict, root_cause(verdict == OPSIEVE_REFUSED ? first_refusal(message, onnx) : message)};
 }
 
 ov_element_type_e api_type(int32_t onnx_type) {

@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "common/plugin.hpp"
 
@@ -59,8 +60,8 @@ std::string default_library();
 /// Fills in `api`, and returns the release, such as "2026.4.0".
 std::string open_library(const std::string& file);
 
-/// Throws Failure unless OK.
-void check(ov_status_e status);
+/// Throws Failure unless OK. `onnx` is the model, if the call was to read one.
+void check(ov_status_e status, std::string_view onnx = {});
 
 struct Release {
   void operator()(ov_model_t* model) const { api.ov_model_free(model); }

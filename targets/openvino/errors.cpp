@@ -37,6 +37,7 @@ constexpr std::string_view kAdmissions[] = {
     "Scalar value can't be derived",
     "Batch size is zero",
     "Channel count is zero",
+    "equal zero for low precision floating point",
     // It needs a size, a rank or a value before it runs.
     "needs to be known",
     "must be static",
@@ -63,6 +64,17 @@ constexpr std::string_view kWrappers[] = {"Exception from src/inference/",
                                           "-- Conversion is failed for",
                                           "Shape inference input shapes"};
 
+/// Where in `onnx` the node is that a text names by its outputs, as in "<Node(GRU): , t3>".
+size_t place_of_node(std::string_view text, std::string_view onnx) {
+  const size_t start = text.find("<Node(");
+  if (start == std::string_view::npos) return start;
+  const std::string_view node = text.substr(start, text.find('>', start) - start);
+  const std::string_view name = node.substr(node.rfind(' ') + 1);
+  // A string is stored behind its length, and the first node to mention a value is the one that computes it.
+  return name.empty() ? std::string_view::npos
+                      : onnx.find(static_cast<char>(name.size()) + std::string(name));
+}
+
 }  // namespace
 
 OpsieveStatus classify(ov_status_e code, std::string_view message) {
@@ -71,6 +83,23 @@ OpsieveStatus classify(ov_status_e code, std::string_view message) {
   if (std::ranges::any_of(kMisreadings, said) && !said(kAdmissions[0])) return OPSIEVE_REFUSED;
   return code == NOT_IMPLEMENTED || std::ranges::any_of(kAdmissions, said) ? OPSIEVE_UNSUPPORTED
                                                                            : OPSIEVE_REFUSED;
+}
+
+std::string_view first_refusal(std::string_view message, std::string_view onnx) {
+  constexpr std::string_view kNextPart = "\n-- ";
+  std::string_view first = message;
+  size_t earliest = std::string_view::npos;
+  for (size_t at = message.find(kNextPart); at != std::string_view::npos;) {
+    const size_t next = message.find(kNextPart, at + 1);
+    const std::string_view part = message.substr(at, next - at);
+    const size_t place = place_of_node(part, onnx);
+    if (place < earliest && classify(GENERAL_ERROR, part) == OPSIEVE_REFUSED) {
+      earliest = place;
+      first = part;
+    }
+    at = next;
+  }
+  return first;
 }
 
 std::string root_cause(std::string_view message) {

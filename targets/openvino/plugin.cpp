@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "api.hpp"
-#include "input_names.hpp"
+#include "common/onnx_fields.hpp"
 
 namespace opsieve::openvino {
 namespace {
@@ -54,8 +54,9 @@ bool is_on(const OpsieveSettings& settings, std::string_view name) {
 
 Owned<ov_compiled_model_t> compile(std::string_view onnx, const OpsieveSettings& settings) {
   Owned<ov_model_t> model;
-  check(api.ov_core_read_model_from_memory_buffer(core, onnx.data(), onnx.size(), nullptr,
-                                                  std::out_ptr(model)));
+  check(
+      api.ov_core_read_model_from_memory_buffer(core, onnx.data(), onnx.size(), nullptr, std::out_ptr(model)),
+      onnx);
   const std::string threads = std::to_string(settings.threads);
   Owned<ov_compiled_model_t> compiled;
   const auto compile_with = [&](auto... properties) {
@@ -79,6 +80,24 @@ Owned<ov_tensor_t> wrap(const OpsieveTensor& tensor) {
                                            {tensor.rank, const_cast<int64_t*>(tensor.shape)},
                                            const_cast<void*>(tensor.data), std::out_ptr(value)));
   return value;
+}
+
+/// For each input of the model: its name, then the names that it may take on where the front end drops a node
+/// such as Dropout.
+std::vector<std::vector<std::string>> input_aliases(std::string_view onnx) {
+  using plugin::Field;
+  const plugin::Message graph = plugin::graph_of(onnx);
+  std::vector<std::vector<std::string>> names;
+  for (const std::string& name : plugin::input_names(graph)) names.push_back({name});
+  for (const std::string_view node : graph.all(Field::graph_node)) {
+    const auto inputs = plugin::Message(node).all(Field::node_input);
+    const auto outputs = plugin::Message(node).all(Field::node_output);
+    if (inputs.empty() || outputs.empty()) continue;
+    for (std::vector<std::string>& aliases : names) {
+      if (std::ranges::contains(aliases, inputs[0])) aliases.emplace_back(outputs[0]);
+    }
+  }
+  return names;
 }
 
 /// An output, and the handle that keeps its data alive.
@@ -113,7 +132,7 @@ class Model {
     results_.resize(count);
     check(api.ov_compiled_model_inputs_size(compiled_.get(), &count));
     // The front end drops the inputs that nothing reads, and then only names tell which are left.
-    const auto names = input_names(onnx);
+    const auto names = input_aliases(onnx);
     for (size_t index = 0; index < names.size(); ++index) {
       auto& port = ports_.emplace_back();
       if (count == names.size()) {
