@@ -157,6 +157,19 @@ def test_a_nan_may_displace_any_element_of_a_maximum(tmp_path):
         assert check(data.parent, target="recorded")[1][0]["verdict"] == verdict
 
 
+def test_either_diagonal_passes_for_an_outside_cache(tmp_path):
+    graph = """g () => (float[1,1,1,1] y)
+        <float[1,1,1,1] q = {1}, float[1,1,3,1] k = {1, 1, 1}, float[1,1,3,1] v = {1, 2, 30},
+         int64[1] n = {2}>
+        { y = Attention<is_causal = 1>(q, k, v, "", "", "", n) }"""
+    for result, verdict in [(1, "pass"), (1.5, "pass"), (11, "finding")]:
+        data = tmp_path / str(result) / "test_data_set_0"
+        data.mkdir(parents=True)
+        save(data.parent / "model.onnx", graph, opset=24)
+        onnx.save_tensor(numpy_helper.from_array(np.float32([[[[result]]]])), data / "output_0.pb")
+        assert check(data.parent, target="recorded")[1][0]["verdict"] == verdict
+
+
 def test_a_bad_path_does_not_stop_the_others(tmp_path):
     whole = save(tmp_path / "whole.onnx", "g (float[2] x) => (float[2] y) { y = Neg(x) }")
     (tmp_path / "cut.onnx").write_bytes(whole.read_bytes()[:-9])

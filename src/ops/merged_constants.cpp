@@ -1,6 +1,7 @@
 #include "ops/merged_constants.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "bounds/folding.hpp"
 #include "bounds/movement.hpp"
@@ -38,7 +39,15 @@ void allow_in_dequantization(Node node, Bounds& result) {
   const Bounds all = Bounds::filled_with_integer(stored.type, stored.shape, Integer::any());
   node.inputs[0].bounds = &all;
   const Bounds ranges = check_node(node)[0];
-  for (int64_t i = 0; i < result.size(); ++i) widen(result, i, ranges.real(i).magnitude());
+  // A range of 16 bits overflows in float16, so it is also counted in steps.
+  const Bounds ones = Bounds::filled_with_integer(stored.type, stored.shape, 1);
+  node.inputs[0].bounds = &ones;
+  node.inputs.resize(2);
+  const Bounds steps = check_node(node)[0];
+  for (int64_t i = 0; i < result.size(); ++i) {
+    const double all_steps = std::ldexp(steps.real(i).magnitude(), info(stored.type).bits);
+    widen(result, i, std::min(ranges.real(i).magnitude(), all_steps));
+  }
 }
 
 }  // namespace

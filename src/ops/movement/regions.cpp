@@ -175,6 +175,10 @@ void pad(Signature& s) {
   if (s.has("constant_value")) value = scalar_input(s, "constant_value", Values::weights());
 
   const Bounds* fill = value && mode == PadMode::constant ? &**value : nullptr;
+  // The default is 0, which this type cannot hold.
+  std::optional<Bounds> any_value;
+  if (fill == nullptr && x.type == DType::float8e8m0)
+    fill = &any_value.emplace(Bounds::filled(x.type, {}, Real::any()));
   const Ints shift = before.values(), left = kept.values();
   const Shape& from = x->shape;
   const auto padded_first = [&](int axis, int64_t i) {

@@ -78,15 +78,24 @@ class Masks {
     scores.terms = 0;
     for_each_index(scores.shape, [&](const Ints& at, int64_t i) {
       const Real score = scores.real(i);
-      const bool hidden = at[3] >= covered || (causal_ && at[3] > past + at[2]) ||
-                          (!lengths_.empty() && at[3] >= lengths_[at[0]]);
+      const auto hidden = [&](int64_t diagonal) {
+        return at[3] >= covered || (causal_ && at[3] > diagonal + at[2]) ||
+               (!lengths_.empty() && at[3] >= lengths_[at[0]]);
+      };
       Real shown = score;
       if (mask != nullptr && at[3] < covered) {
         const int64_t m =
             (at[0] * strides[0]) + (at[1] * strides[1]) + (at[2] * strides[2]) + (at[3] * strides[3]);
         shown = is_float(mask->type) ? score + mask->real(m) : select(mask->integer(m), score, hide(score));
       }
-      scores.set(i, hidden ? hide(shown) : shown);
+      // ONNX 1.23 corrects opset 24 in place: the diagonal of an outside cache ends at its last valid key.
+      const bool as_released = hidden(past);
+      const bool as_corrected = lengths_.empty() ? as_released : hidden(lengths_[at[0]] - scores.shape[2]);
+      if (as_released != as_corrected) {
+        scores.set(i, hull(shown, hide(shown)));
+      } else {
+        scores.set(i, as_released ? hide(shown) : shown);
+      }
     });
     return scores;
   }
