@@ -17,6 +17,7 @@ dependencies:
   - inja=3.5
   - tomlplusplus=3.3
   - fmt=12.1
+  - mimalloc=3.4
   - libzip=1.11
   - libffi=3.7
   - flatbuffers=25.12

@@ -44,12 +44,18 @@ def share(part: float, whole: float) -> str:
 
 
 def measure(name: str, request: Request) -> dict[str, float]:
-    command = [str(BUILD / "bin/opsieve-bench"), json.dumps(request | {"measure": name})]
+    program = "opsieve-bench-bare" if name == "bare" else "opsieve-bench"
+    command = [str(BUILD / "bin" / program), json.dumps(request | {"measure": name})]
     result = subprocess.run(command, stdout=subprocess.PIPE)
     if result.returncode:
         sys.exit(f"measuring {name} ended with status {result.returncode}")
     figures: dict[str, float] = json.loads(result.stdout)
     return figures
+
+
+def adopt_orphans() -> None:
+    """Workers may outlive their supervisor briefly, and their time must count."""
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 def children_cpu_seconds() -> float:
@@ -71,7 +77,7 @@ def run_campaign(request: Request, seconds: float, kept: Path | None) -> dict[st
         "ops": ",".join(request["ops"]) or None,
         "dtypes": ",".join(request["dtypes"]) or None,
     }
-    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # workers may outlive the supervisor briefly
+    adopt_orphans()
     before = children_cpu_seconds()
     peak = 0
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile("w+") as log:

@@ -8,16 +8,30 @@ from pathlib import Path
 
 OPSIEVE = Path(shutil.which("opsieve") or "opsieve").resolve()
 FAULTY = f"plugin:{OPSIEVE.parent.parent / 'lib/opsieve/faulty.so'}"
+# Operators on which ONNX Runtime is right.
+HEALTHY = ["--ops", "Neg,Abs,Sin,Transpose", "--dtypes", "float32", "--max-elements", "64", "--seed", "1"]
+
+
+def environment(fault=""):
+    return {**os.environ, "OPSIEVE_FAULT": fault}
 
 
 def opsieve(*arguments, fault=""):
     return subprocess.run(
         [OPSIEVE, *map(str, arguments)],
-        env={**os.environ, "OPSIEVE_FAULT": fault},
+        env=environment(fault),
         capture_output=True,
         errors="replace",
         timeout=600,
     )
+
+
+def fuzz(folder, *options, target=FAULTY, fault=""):
+    return opsieve("fuzz", "--target", target, *HEALTHY, "--out", folder, *options, fault=fault)
+
+
+def ids_in(campaign):
+    return {path.name for path in campaign.glob("findings/[!.]*")}
 
 
 def summary_of(folder):

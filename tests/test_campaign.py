@@ -9,14 +9,7 @@ from pathlib import Path
 import onnx
 import onnxruntime
 import pytest
-from commands import FAULTY, OPSIEVE, check, opsieve, summary_of
-
-# Operators on which ONNX Runtime is right.
-HEALTHY = ["--ops", "Neg,Abs,Sin,Transpose", "--dtypes", "float32", "--max-elements", "64", "--seed", "1"]
-
-
-def fuzz(folder, *options, target=FAULTY, fault=""):
-    return opsieve("fuzz", "--target", target, *HEALTHY, "--out", folder, *options, fault=fault)
+from commands import FAULTY, HEALTHY, OPSIEVE, check, fuzz, opsieve, summary_of
 
 
 def contents(folder):
@@ -69,7 +62,8 @@ def test_a_missing_kernel_is_no_finding_and_is_avoided(tmp_path):
 
 def test_a_run_that_judges_nothing_fails(tmp_path):
     arguments = ["fuzz", "--target", FAULTY, "--ops", "Sin", "--time", "1s", "--out", tmp_path]
-    assert opsieve(*arguments, fault="unsupported:Sin").returncode == 3
+    result = opsieve(*arguments, fault="unsupported:Sin")
+    assert result.returncode == 3 and "planted lack of support" in result.stderr
     assert fuzz(tmp_path, "--library", tmp_path / "absent.so", target="onnxruntime").returncode == 3
 
 
@@ -179,7 +173,10 @@ class prepare:
         self.loaded.append(operators)
         if os.environ["OPSIEVE_FAULT"] == "slow" and len(self.loaded) == 200:
             time.sleep(1.5)
-        if os.environ["OPSIEVE_FAULT"] == "crash" and ("Sin" in operators or len(self.loaded) == 60):
+        if os.environ["OPSIEVE_FAULT"] == "crash" and "Sin" in operators:
+            os.abort()
+        if os.environ["OPSIEVE_FAULT"] == "crash" and len(self.loaded) == 60 and not os.path.exists(__file__ + "~"):
+            open(__file__ + "~", "w").close()
             os.abort()
         self.session = onnxruntime.InferenceSession(model.SerializeToString())
 

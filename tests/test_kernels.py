@@ -172,3 +172,10 @@ def test_a_sanitizer_can_be_preloaded_under_the_leak_check(
     path = model(tmp_path / "relu.onnx", "g(float[7] x) => (float[7] y) { y = Relu(x) }")
     assert opsieve("check", path, "--target", KERNELS).returncode == 0
     assert "leak" in opsieve("check", path, "--target", KERNELS, "--option", "fault=leak").stdout
+
+
+def test_repro_makes_the_earlier_calls_that_a_failure_needs(tmp_path: Path) -> None:
+    finding = only_finding(tmp_path / "out", fuzz(tmp_path / "out", "after_neg", cases=60))
+    assert '"Neg"' in (finding / "earlier/0/case.txtpb").read_text()
+    program = compiled(finding)
+    assert (status_of(program), status_of(program, FAULTY_KERNELS_FIXED="1")) == (1, 0)

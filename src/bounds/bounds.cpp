@@ -6,18 +6,23 @@
 #include <cmath>
 #include <cstring>
 
+#include <utility>
+
 #include "base/error.hpp"
+#include "bounds/element_limit.hpp"
 
 namespace opsieve {
 namespace {
 
 double bits_of(Int128 value) { return std::bit_cast<double>(static_cast<int64_t>(value)); }
 
+constinit thread_local int64_t most_elements = kMaxJudgedElements;
+
 size_t judged_count(const Shape& shape) {
   const int64_t count = element_count(shape);
-  if (count > kMaxJudgedElements) {
+  if (count > most_elements) {
     throw Unsupported(fmt::format("shape {} has more than the {} elements that can be judged",
-                                  shape_text(shape), kMaxJudgedElements));
+                                  shape_text(shape), most_elements));
   }
   return count;
 }
@@ -35,6 +40,11 @@ std::string real_text(double value, DType type) {
 }
 
 }  // namespace
+
+ElementLimit::ElementLimit(int64_t most)
+    : outer_(std::exchange(most_elements, std::min(most, most_elements))) {}
+
+ElementLimit::~ElementLimit() { most_elements = outer_; }
 
 Bounds::Bounds(DType element_type, Shape dimensions)
     : type(element_type), shape(std::move(dimensions)), lo(judged_count(shape)), hi(lo.size()) {}

@@ -11,7 +11,9 @@
 namespace opsieve {
 namespace {
 
-constexpr double kMostSecondsBetweenSaves = 5;
+constexpr double kUsualSecondsBetweenSaves = 5;
+constexpr double kMostSecondsBetweenSaves = 30;
+constexpr double kShareForSaves = 0.005;
 
 /// A place within the folder moves with it.
 std::string seen_from(const Path& folder, const Path& place) {
@@ -86,7 +88,9 @@ class Campaign {
     for (double next_save = 0;;) {
       if (const double now = clock_.seconds(); now >= next_save) {
         save();
-        next_save = now + std::min(now / 2, kMostSecondsBetweenSaves);
+        const double affordable =
+            std::min((clock_.seconds() - now) / kShareForSaves, kMostSecondsBetweenSaves);
+        next_save = now + std::min(now / 2, std::max(affordable, kUsualSecondsBetweenSaves));
       }
       {
         std::unique_lock lock(mutex_);

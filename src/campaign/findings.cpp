@@ -132,18 +132,23 @@ double Findings::seconds_left() const {
 
 void Findings::try_in_new_process(Worker& worker, const Waiting& waiting, Cause& cause) const {
   Finding& finding = cause.finding;
+  if (finding.failure.fault == Fault::hang) return;
   // Each try at a failure that ends its process has had a new one already.
   const bool survives = is_wrong_result(finding.failure.fault) || is_refusal(finding.failure.fault);
-  if (!cause.unrepeated && (!survives || finding.rate < 1 || catalog_.has(labelled(finding.id)) ||
+  if (!cause.unrepeated && ((!survives && finding.rate >= 1) || catalog_.has(labelled(finding.id)) ||
                             fails_after(worker, {}, finding.content, finding.failure)))
     return;
-  if (finding.failure.fault == Fault::hang) return;
+  const auto comes_of_wear = [&](const Finding& known) {
+    return known.earlier.size() > kLongHistory && known.failure.fault == finding.failure.fault;
+  };
+  if (const std::scoped_lock lock(mutex_); cause.unrepeated && std::ranges::any_of(findings_, comes_of_wear))
+    return;
   const double seconds = std::min(seconds_left(), kMostSecondsPerHistory);
   if (auto found =
           investigate_with_history(worker, waiting.content, waiting.failure, waiting.history, seconds);
       found && found->settled) {
     cause = *std::move(found);
-  } else if (!cause.unrepeated) {
+  } else if (finding.rate >= 1) {
     finding.title += " (not in a new process)";
     cause.dismissed = waiting.counted;
   }
@@ -195,7 +200,7 @@ bool Findings::may_be_innocent(const Finding& finding) const {
   if (finding.failure.fault == Fault::hang) return finding.failure.seconds < subject_.spec.timeout_seconds;
   const auto is_crash = [](const Finding& any) { return any.failure.fault == Fault::crash; };
   return is_crash(finding) && std::ranges::any_of(findings_, [&](const Finding& other) {
-           return is_crash(other) && other.rate >= 1;
+           return is_crash(other) && other.rate >= 1 && !is_unshrunk(other.id, other.label);
          });
 }
 
@@ -239,7 +244,9 @@ void Findings::shelve() {
   for (Waiting& waiting : unfinished_) {
     if (held++ < kMostShelved)
       save_case(waiting.content, shelf() / fmt::format("{:.6f}.binpb", waiting.found_at));
+
     Finding finding = unshrunk(std::move(waiting.content), std::move(waiting.failure)).finding;
+    if (finding.failure.fault == Fault::crash && may_be_innocent(finding)) continue;
     finding.found_at = waiting.found_at;
     claim(finding);
     const Catalog::Entered entered{finding.id};

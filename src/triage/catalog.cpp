@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "base/error.hpp"
+#include "triage/likeness.hpp"
 #include "triage/symptom.hpp"
 
 namespace opsieve {
@@ -197,11 +198,15 @@ bool Catalog::keep(const Case& content, ValueOf value_of, Random& random) {
   const std::shared_lock lock(mutex_);
 
   const auto index = static_cast<int>(content.main.operations.size()) - 1;
+  Likeness likeness(content, content.main.operations.back(), value_of);
   // A hit goes to the most precise of the triggers that match, so that one decides here too.
   Known* likeliest = nullptr;
   for (Known* known : ending_in(content.main.operations.back().op)) {
+    if (!likeness.fits(known->trigger.parts.back())) continue;
     const bool would_decide = likeliest == nullptr || known->chance_to_keep() < likeliest->chance_to_keep();
-    if (would_decide && known->trigger.matches(content, index, value_of)) likeliest = known;
+    if (would_decide &&
+        (known->trigger.parts.size() == 1 || known->trigger.matches(content, index, value_of)))
+      likeliest = known;
   }
   if (likeliest == nullptr) return true;
   if (!random.chance(likeliest->chance_to_keep())) return false;

@@ -178,7 +178,7 @@ Cause never_again(const Case& content, const Failure& failure) {
 
 /// What such a failure needs lies between its cases, where traits do not reach: the operator is its name.
 Cause after_history(const Case& content, const Failure& failure, const History& earlier) {
-  const int node = evident_node(content, failure);
+  const int node = earlier.size() > kLongHistory ? -1 : evident_node(content, failure);
   Cause cause{{.content = content, .failure = failure, .blame = {.node = node}, .earlier = earlier}, true};
   const std::string op = node < 0 ? "Graph" : content.main.operations[node].op;
   const std::string after =
@@ -302,7 +302,7 @@ std::optional<Cause> investigate_with_history(Worker& worker, const Case& conten
     Shrinker shrinker(worker, content, failure, seconds - clock.seconds());
     try {
       shrink(shrinker);
-      polish_values(shrinker);
+      if (needed->size() <= kLongHistory) polish_values(shrinker);
     } catch (const OutOfTime&) {  // NOLINT(bugprone-empty-catch): the shrinker holds its best
     }
     return after_history(shrinker.best(), shrinker.failure(), *needed);

@@ -11,11 +11,14 @@
 namespace opsieve {
 namespace {
 
+constexpr int kTriesToConfirm = 3;
+
 using Test = FunctionRef<bool(const History&)>;
 
-/// Long stretches first.
+/// Long stretches first. It gives up where many are all needed.
 void drop_cases(History& history, Test fails) {
   for (size_t length = std::bit_floor(history.size()); length > 0; length /= 2) {
+    const size_t before = history.size();
     for (size_t first = 0; first < history.size() && length < history.size();) {
       History rest = history;
       rest.erase(rest.begin() + first, rest.begin() + std::min(first + length, rest.size()));
@@ -25,6 +28,7 @@ void drop_cases(History& history, Test fails) {
         first += length;
       }
     }
+    if (history.size() == before && before / length > 2 * kLongHistory) return;
   }
 }
 
@@ -87,8 +91,12 @@ std::optional<History> needed_history(Worker& worker, const Case& content, const
   if (fails({})) return History();
   if (history.empty() || !fails(history)) return {};
   drop_cases(history, fails);
-  for (size_t index = 0; index < history.size() && clock.seconds() < seconds; ++index)
+  for (size_t index = 0; index < history.size() && history.size() <= kLongHistory; ++index)
     cut_case(history, index, fails);
+  for (int tried = 0; tried < kTriesToConfirm; ++tried) {
+    if (fails_after(worker, {}, content, failure) || !fails_after(worker, history, content, failure))
+      return {};
+  }
   return history;
 }
 

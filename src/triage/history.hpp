@@ -5,6 +5,9 @@
 // A target keeps state from one model to the next: caches, pools, a damaged heap.
 namespace opsieve {
 
+/// A failure that needs more cases than this comes of wear, and the last is no more to blame than the others.
+constexpr size_t kLongHistory = 4;
+
 /// While it lives, each run of the worker has a new process, which first runs these cases.
 class Prelude {
  public:

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "bounds/element_limit.hpp"
 #include "graph/large.hpp"
 #include "graph/malformed.hpp"
 #include "graph/validate.hpp"
@@ -64,6 +65,18 @@ uint64_t fingerprint(const Job& job) {
   return hash;
 }
 
+/// In elements. It leaves room for the matrices into which a reference unfolds its windows.
+int64_t room_for_steps_from(const Case& content) {
+  constexpr int64_t kUnfolding = 1024;
+  int64_t largest = 1024;
+  const auto look_at = [&](const Graph& graph) {
+    for (const Operand& operand : graph.operands) largest = std::max(largest, element_count(operand.shape));
+  };
+  look_at(content.main);
+  std::ranges::for_each(content.referenced, look_at);
+  return largest * kUnfolding;
+}
+
 bool same_operators(const Case& a, const Case& b) {
   return std::ranges::equal(a.main.operations, b.main.operations, {}, &Operation::op, &Operation::op);
 }
@@ -96,6 +109,7 @@ std::optional<Trial> Shrinker::prepare(Case candidate, const Settings& settings)
   if (const auto* interrupt = worker_.spec().interrupt; interrupt != nullptr && *interrupt) throw OutOfTime();
   try {
     if (candidate.main.outputs.empty()) return {};
+    const ElementLimit limit(room_for_steps_from(best_));
     // Kernels are written to the newest opset, and may misread an older spelling.
     if (worker_.info().format == ModelFormat::calls && candidate.opset < best_.opset) return {};
     prune_around_bodies(candidate);

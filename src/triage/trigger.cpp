@@ -3,30 +3,13 @@
 #include <algorithm>
 #include <ranges>
 
+#include "triage/likeness.hpp"
+
 namespace opsieve {
 namespace {
 
 /// How many operations back a neighbour is looked for.
 constexpr int kReach = 32;
-
-bool is_like(const Trigger::Part& part, const Case& content, const Operation& operation, ValueOf value_of) {
-  // A part that asks for nothing at all would match every operation.
-  if (operation.op != part.op && (part.op != kAnyOperator || part.needed.empty())) return false;
-  const size_t count = std::min<size_t>(part.needed.size(), 63);
-  uint64_t missing = (uint64_t{1} << count) - 1;
-  bool excluded = false;
-  const auto note = [&](const Trait& trait) {
-    const uint64_t key = trait.key();
-    if (trait.is_choice()) {
-      excluded = excluded || std::ranges::contains(part.excluded, key);
-    } else if (const size_t at = std::ranges::find(part.needed, key) - part.needed.begin(); at < count) {
-      missing &= ~(uint64_t{1} << at);
-    }
-  };
-  visit_form_traits(content, operation, value_of, note);
-  if (!excluded && missing != 0 && part.needs_values) visit_value_traits(content, operation, value_of, note);
-  return !excluded && missing == 0;
-}
 
 bool is_within(const std::vector<uint64_t>& needs, const Trigger::Part& mine, const Trigger::Part& theirs) {
   return std::ranges::all_of(needs,
@@ -44,7 +27,7 @@ bool share_a_tensor(const Operation& earlier, const Operation& later) {
 
 bool Trigger::matches(const Case& content, int index, ValueOf value_of) const {
   const auto& operations = content.main.operations;
-  if (parts.empty() || !is_like(parts.back(), content, operations[index], value_of)) return false;
+  if (parts.empty() || !Likeness(content, operations[index], value_of).fits(parts.back())) return false;
   if (parts.size() == 1) return true;
   std::vector<int> found{index};
   for (const Part& part : parts | std::views::reverse | std::views::drop(1)) {
@@ -53,7 +36,7 @@ bool Trigger::matches(const Case& content, int index, ValueOf value_of) const {
         return share_a_tensor(operations[std::min(other, known)], operations[std::max(other, known)]);
       };
       return operations[other].op == part.op && !std::ranges::contains(found, other) &&
-             std::ranges::any_of(found, touches) && is_like(part, content, operations[other], value_of);
+             std::ranges::any_of(found, touches) && Likeness(content, operations[other], value_of).fits(part);
     };
     const auto near = std::views::iota(std::max(index - kReach, 0), index);
     const auto neighbour = std::ranges::find_if(near, fits);

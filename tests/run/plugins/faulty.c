@@ -21,6 +21,7 @@ static OpsieveTensor altered[MOST_OUTPUTS];
 static int64_t altered_shape[MOST_DIMENSIONS];
 static void* altered_data[MOST_OUTPUTS];
 static void* volatile kept;
+static int primed; /* a "primer" has run in this process, so "stale" and "brittle" fire */
 
 static int is(const char* kind) { return strcmp(fault, kind) == 0; }
 
@@ -64,7 +65,7 @@ static void scribble_on_shared_memory(void) {
 }
 
 static void misbehave(void) {
-  if (is("crash")) write_to_nowhere();
+  if (is("crash") || (is("brittle") && primed)) write_to_nowhere();
   if (is("overflow")) recurse(0);
   if (is("exit")) puts("last words"), exit(7);
   if (is("scribble")) scribble_on_shared_memory();
@@ -75,6 +76,7 @@ static void misbehave(void) {
   if (is("spike")) take_megabytes(40), free(kept);
   if (is("bad_alloc")) ((void* (*)(size_t))dlsym(RTLD_DEFAULT, "_Znwm"))(SIZE_MAX / 4); /* operator new */
   if (is("slow")) usleep(100000);
+  if (is("primer")) primed = 1;
   for (int line = 0; is("chatter") && line < 2000; ++line) printf("%1000d\n", line);
   while (is("flood")) puts("flood");
   while (is("memory")) take_megabytes(8);
@@ -94,7 +96,7 @@ static void alter_value(OpsieveTensor* output, void** buffer) {
 
 static void alter(size_t count) {
   OpsieveTensor* first = &altered[0];
-  for (size_t index = 0; is("value") && index < count; ++index)
+  for (size_t index = 0; (is("value") || (is("stale") && primed)) && index < count; ++index)
     alter_value(&altered[index], &altered_data[index]);
   if (is("shape")) {
     for (int axis = 0; axis < first->rank; ++axis) altered_shape[axis] = first->shape[axis];
@@ -114,7 +116,8 @@ static OpsieveStatus load(const void* onnx, size_t size, const OpsieveSettings* 
   choose_fault(onnx, size);
   planted_error = is("refuse") ? "planted refusal" : is("unsupported") ? "planted lack of support" : NULL;
   if (planted_error) return is("refuse") ? OPSIEVE_REFUSED : OPSIEVE_UNSUPPORTED;
-  if (is("abort")) abort();
+  static int loads;
+  if (is("abort") || (is("weary") && ++loads == 20)) abort();
   return real->load(onnx, size, settings, model);
 }
 

@@ -11,7 +11,7 @@
 #define FAULTS(X) \
   X(none) X(write_past) X(write_before) X(read_past) X(read_before) X(workspace_overrun) \
   X(stale_workspace) X(unwritten) X(accumulates) X(gap) X(padding) X(input) X(input_gap) X(misaligned) \
-  X(in_place) X(leak) X(cache) X(bad_parameter) X(internal_error) X(device_fault) X(timed_out) \
+  X(in_place) X(leak) X(cache) X(after_neg) X(bad_parameter) X(internal_error) X(device_fault) X(timed_out) \
   X(unchecked) X(last_stride) X(last_block)
 /* clang-format on */
 #define AS_ENUM(name) name,
@@ -180,7 +180,10 @@ static void download(OpsieveMemory device, OpsieveMemory host) {
 static OpsieveStatus execute(const OpsieveCall* call, void* made, OpsieveMemory workspace) {
   (void)made;
   const Fault fault = fault_in(call);
-  if (fault == internal_error) return fail(OPSIEVE_INTERNAL_ERROR, "no tiling was found");
+  static int has_run_neg;
+  has_run_neg |= is(call, "Neg");
+  if (fault == internal_error || (planted == after_neg && has_run_neg && is(call, "Sub")))
+    return fail(OPSIEVE_INTERNAL_ERROR, "no tiling was found");
   const int on_device = (target.flags & OPSIEVE_COPIES_TO_DEVICE) != 0;
   OpsieveOperand y = call->outputs[0];
   OpsieveCall moved = *call;
