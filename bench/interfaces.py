@@ -62,23 +62,24 @@ def show_steps(label: str, times: list[float]) -> None:
     show(label, f"{', '.join(f'{1e3 * one:,.0f}' for one in times)} ms ({steps})")
 
 
+def least_seconds_of(*arguments: Any) -> float:
+    return min(seconds_of(*arguments) for _ in range(3))
+
+
 def scaling(folder: Path) -> None:
     for label, sizes in (
-        ("1e2, 1e3, 1e4 nodes", [(100, 1000), (1000, 1000), (10_000, 1000)]),
-        ("1e5, 1e6, 1e7 elements", [(12, 10**5), (12, 10**6), (12, 10**7)]),
+        ("check, 1e2 to 1e4 nodes", [(100, 1000), (1000, 1000), (10_000, 1000)]),
+        ("check, 1e5 to 1e7 elements", [(12, 10**5), (12, 10**6), (12, 10**7)]),
     ):
         print(label)
         cases = [chain(folder, *size) for size in sizes]
         for target in ("recorded", "onnxruntime"):
-            show_steps(f"  check {target}", [seconds_of("check", case, "--target", target) for case in cases])
-        scope = ["--ops", ",".join(ELEMENTWISE), "--dtypes", "float32", "--cases", 3, "--jobs", 1]
-        show_steps(
-            "  gen, 3 cases",
-            [
-                seconds_of("gen", *scope, "--nodes", nodes, "--max-elements", most, "--out", folder / "gen")
-                for nodes, most in sizes
-            ],
-        )
+            show_steps(f"  {target}", [least_seconds_of("check", case, "--target", target) for case in cases])
+    gen = ["gen", "--ops", ",".join(ELEMENTWISE), "--dtypes", "float32", "--jobs", 1, "--out", folder / "gen"]
+    by_nodes = [["--cases", 3, "--nodes", count, "--max-elements", 1000] for count in (100, 1000, 10_000)]
+    by_elements = [["--cases", 30, "--nodes", 100, "--max-elements", count] for count in (10, 100, 1000)]
+    for label, sizes_asked in (("gen, 1e2 to 1e4 nodes", by_nodes), ("gen, 10 to 1e3 elements", by_elements)):
+        show_steps(label, [least_seconds_of(*gen, *options) for options in sizes_asked])
 
 
 def commands(folder: Path) -> None:

@@ -19,7 +19,7 @@ constexpr double kMostSecondsSaved = 1;
 /// Past this, fuzzing waits, so that memory stays bounded.
 constexpr size_t kMostUnknownBytes = 48 << 20;
 constexpr size_t kMostSecondLookBytes = 4 << 20;
-constexpr size_t kMostWithHistory = 32;
+constexpr size_t kMostWhenShort = 32;
 
 /// Until its cause is known, each further hang costs a whole timeout. Crashes, and what has run out of time
 /// before, are slow to shrink, so they let the others go first.
@@ -64,9 +64,9 @@ void Backlog::push(Waiting waiting) {
   while (second_looks_.bytes > kMostSecondLookBytes) second_looks_.take_first();
 }
 
-bool Backlog::has_room_for_history() const {
+bool Backlog::is_short() const {
   const std::scoped_lock lock(mutex_);
-  return unknown_.items.size() < kMostWithHistory;
+  return unknown_.items.size() < kMostWhenShort;
 }
 
 std::optional<Waiting> Backlog::pop(double now) {

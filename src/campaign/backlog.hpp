@@ -33,8 +33,8 @@ class Backlog {
   /// The next of an unknown cause, whatever the time.
   std::optional<Waiting> pop_unknown();
 
-  /// Whether so few wait that one more may bring its history along.
-  bool has_room_for_history() const;
+  /// Whether so few wait that there is room for more, and for their histories.
+  bool is_short() const;
 
   /// Counts time that went into triage.
   void charge(double seconds, bool second_look = false);

@@ -74,8 +74,7 @@ class Campaign {
     guarded([&] {
       std::optional<Team> own;
       Team& team = job == 0 ? first_team_ : own.emplace(options_.targets);
-      for (size_t target = 0; job == 0 && target < team.size(); ++target)
-        ledger_.findings[target].take_up_shelved(team[target]);
+
       run_job(ledger_, team);
     });
     const std::scoped_lock lock(mutex_);

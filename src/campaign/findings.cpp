@@ -1,13 +1,8 @@
 #include "campaign/findings.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
-#include "base/error.hpp"
-#include "graph/store.hpp"
 #include "triage/history.hpp"
-#include "triage/shrinker.hpp"
 #include "triage/symptom.hpp"
 
 namespace opsieve {
@@ -19,31 +14,11 @@ constexpr double kMostSecondsPerFailure = 120;
 constexpr double kFirstTryIfSlowToLoad = 30;
 constexpr double kMostSecondsPerHistory = 30;
 constexpr double kSecondsForLastSweep = 1;
-/// The files in DIR/unshrunk, for one target.
-constexpr size_t kMostShelved = 4000;
 /// How long a campaign may go on after its time is up.
 double grace_after(double seconds) { return std::clamp(seconds * 0.04, 1.5, 10.0); }
 
 bool is_interrupted(const Worker& worker) {
   return worker.spec().interrupt != nullptr && *worker.spec().interrupt;
-}
-
-bool is_unshrunk(std::string_view id, std::string_view label) {
-  return cause_id(id, label).starts_with("unshrunk-");
-}
-
-/// A cause that has been fixed since must neither turn cases away nor be blamed for another's failures.
-bool still_fails(Worker& worker, const Finding& finding) {
-  if (finding.failure.settings.configuration >= std::ssize(worker.info().configurations)) return false;
-  try {
-    std::optional<Prelude> prelude;
-    if (!finding.earlier.empty()) prelude.emplace(worker, finding.earlier);
-    return Shrinker(worker, finding.content, finding.failure, kInf).measure_rate(1, 1) > 0;
-  } catch (const Invalid&) {
-    return false;
-  } catch (const Unsupported&) {
-    return false;
-  }
 }
 
 }  // namespace
@@ -61,24 +36,12 @@ Findings::Findings(const CampaignOptions& options, const Summary& earlier, size_
   std::erase_if(findings_, [&](const Finding& finding) { return finding.label != subject_.label; });
   for (const Finding& finding : findings_) earlier_.insert(finding.id);
   to_recall_ = findings_;
-  std::erase_if(to_recall_, [](const Finding& finding) { return is_unshrunk(finding.id, finding.label); });
+  std::erase_if(to_recall_, [this](const Finding& finding) { return is_unshrunk(finding.id); });
+  to_take_up_ = shelved();
 }
 
-void Findings::recall(Worker& worker) {
-  while (!is_late()) {
-    std::unique_lock lock(mutex_);
-    if (to_recall_.empty()) return;
-    const Finding finding = std::move(to_recall_.back());
-    to_recall_.pop_back();
-    lock.unlock();
-    const Stopwatch spent;
-    if (still_fails(worker, finding)) {
-      catalog_.restore(finding);
-      lock.lock();
-      seen_.insert(finding.id);
-    }
-    backlog_.charge(spent.seconds());
-  }
+bool Findings::is_unshrunk(std::string_view id) const {
+  return cause_id(id, subject_.label).starts_with("unshrunk-");
 }
 
 bool Findings::is_late() const { return options_.seconds && clock_.seconds() > *options_.seconds; }
@@ -120,7 +83,7 @@ void Findings::add(Worker& worker, const Case& content, const Failure& failure,
   Waiting waiting{content, failure, earlier_seconds_ + clock_.seconds()};
   if (worker.info().slow_to_load) waiting.seconds = kFirstTryIfSlowToLoad;
   if (is_unknown(worker, waiting)) {
-    if (backlog_.has_room_for_history()) waiting.history.assign_range(history);
+    if (backlog_.is_short()) waiting.history.assign_range(history);
     backlog_.push(std::move(waiting));
   }
   backlog_.charge(spent.seconds());
@@ -200,12 +163,13 @@ bool Findings::may_be_innocent(const Finding& finding) const {
   if (finding.failure.fault == Fault::hang) return finding.failure.seconds < subject_.spec.timeout_seconds;
   const auto is_crash = [](const Finding& any) { return any.failure.fault == Fault::crash; };
   return is_crash(finding) && std::ranges::any_of(findings_, [&](const Finding& other) {
-           return is_crash(other) && other.rate >= 1 && !is_unshrunk(other.id, other.label);
+           return is_crash(other) && other.rate >= 1 && !is_unshrunk(other.id);
          });
 }
 
 void Findings::work(Team& team) {
   recall(team[target_]);
+  if (backlog_.is_short() && !is_late()) take_up_one(team[target_]);
   while (!is_interrupted(team[target_]) && !is_late()) {
     std::optional<Waiting> waiting = backlog_.pop(clock_.seconds());
     if (!waiting) return;
@@ -227,61 +191,11 @@ void Findings::finish(Team& team) {
   backlog_.charge(sweep.seconds());
   while (!is_interrupted(worker) && seconds_left() > 0) {
     std::optional<Waiting> waiting = backlog_.pop_unknown();
+    if (!waiting && take_up_one(worker)) continue;
     if (!waiting) return;
     const Stopwatch spent;
     investigate_one(team, *std::move(waiting));
     backlog_.charge(spent.seconds());
-  }
-}
-
-void Findings::shelve() {
-  const std::scoped_lock lock(mutex_);
-  for (Waiting& waiting : backlog_.take_unknown()) unfinished_.push_back(std::move(waiting));
-  std::ranges::stable_sort(unfinished_, {},
-                           [](const Waiting& waiting) { return waiting.content.main.operations.size(); });
-  std::set<std::string> reported;
-  size_t held = shelved().size() - taken_up_.size();
-  for (Waiting& waiting : unfinished_) {
-    if (held++ < kMostShelved)
-      save_case(waiting.content, shelf() / fmt::format("{:.6f}.binpb", waiting.found_at));
-
-    Finding finding = unshrunk(std::move(waiting.content), std::move(waiting.failure)).finding;
-    if (finding.failure.fault == Fault::crash && may_be_innocent(finding)) continue;
-    finding.found_at = waiting.found_at;
-    claim(finding);
-    const Catalog::Entered entered{finding.id};
-    reported.insert(finding.id);
-    file(std::move(finding), entered);
-  }
-  unfinished_.clear();
-  if (taken_up_.empty()) return;
-  // Their cases have now been investigated, or shelved anew.
-  for (const Path& path : taken_up_) std::filesystem::remove(path);
-  for (const std::string& id : earlier_) {
-    if (is_unshrunk(id, subject_.label) && !reported.contains(id)) remove(id);
-  }
-}
-
-std::vector<Path> Findings::shelved() const {
-  std::error_code none_shelved;
-  std::vector<Path> paths;
-  for (const auto& entry : std::filesystem::directory_iterator(shelf(), none_shelved)) {
-    if (is_stored_case(entry.path())) paths.push_back(entry.path());
-  }
-  return paths;
-}
-
-void Findings::take_up_shelved(Worker& worker) {
-  for (const Path& path : shelved()) {
-    if (seconds_left() < 0) return;
-    Trial trial = make_trial(load_case(path), worker.info().format, {});
-    Verdict verdict = find_failure(worker, trial);
-    if (verdict.kind == Verdict::failed) {
-      backlog_.push(
-          {std::move(trial.content), std::move(verdict.failure), earlier_seconds_ + clock_.seconds()});
-    }
-    const std::scoped_lock lock(mutex_);
-    taken_up_.push_back(path);
   }
 }
 

@@ -29,8 +29,6 @@ class Findings {
   void finish(Team& team);
   /// After that: stores what is still left in DIR/unshrunk, and reports one case of each symptom as it is.
   void shelve();
-  /// Adds the failures that an earlier sitting has shelved.
-  void take_up_shelved(Worker& worker);
 
   /// The IDs of findings that have given way to others, and whose folders are still in their place.
   Strings superseded() const;
@@ -54,6 +52,9 @@ class Findings {
   bool is_unknown(Worker& worker, Waiting& waiting);
   /// Learns again the stored causes that the target still has.
   void recall(Worker& worker);
+  /// Adds one of the failures that an earlier sitting has shelved. False if none is left.
+  bool take_up_one(Worker& worker);
+  bool is_unshrunk(std::string_view id) const;
   bool is_late() const;
   void investigate_one(Team& team, Waiting waiting);
   /// Makes sure that a new cause does not hang on what else the worker has run.
@@ -85,6 +86,7 @@ class Findings {
   std::vector<Finding> to_recall_;
   Strings superseded_;
   std::vector<Waiting> unfinished_;
+  std::vector<Path> to_take_up_;
   std::vector<Path> taken_up_;
 };
 

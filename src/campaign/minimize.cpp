@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "campaign/features.hpp"
+#include "campaign/settings.hpp"
 #include "triage/verdict.hpp"
 
 namespace opsieve {
@@ -24,7 +25,8 @@ class Sieve {
       for (int& configuration = trial.job.settings.configuration;
            configuration < std::ssize(worker_.info().configurations); ++configuration) {
         watch_next_job(worker_, Watch::all);
-        const bool ran = worker_.run(trial.job).status == Status::ok;
+        worker_.submit(trial.job, is_small(trial.content));
+        const bool ran = worker_.collect().status == Status::ok;
         more = features.add(0, take_feedback(worker_), ran ? forms : std::vector<Form>()) || more;
       }
     } catch (const Invalid& error) {

@@ -1,31 +1,24 @@
 #pragma once
 
-#include <dlfcn.h>
-#include <opsieve/target.h>
-
-#include <filesystem>
+#include <opsieve/call.hpp>
 #include <string>
 #include <vector>
+
+#include "own_folder.hpp"
 
 // What the plug-ins of model runtimes have in common. Each library gets a copy of its own.
 namespace opsieve::plugin {
 
-struct Failure {
-  OpsieveStatus status;
-  std::string message;
-};
-
-inline std::string error_text;
-
-/// Turns a Failure into a status and the text for last_error.
+/// Unlike `guarded`, it takes only our own errors: what else escapes a runtime is a crash, and keeps its
+/// stack.
 template <class Body>
-OpsieveStatus guarded(const Body& body) {
+OpsieveStatus status_of(const Body& body) {
   try {
     body();
     return OPSIEVE_OK;
-  } catch (const Failure& failure) {
-    error_text = failure.message;
-    return failure.status;
+  } catch (const Error& error) {
+    error_text() = error.what();
+    return error.status;
   }
 }
 
@@ -33,25 +26,18 @@ OpsieveStatus guarded(const Body& body) {
 template <class Model>
 constexpr OpsieveTarget target_of(uint32_t flags, decltype(OpsieveTarget::start) start) {
   const auto load = [](const void* bytes, size_t size, const OpsieveSettings* settings, void** model) {
-    return guarded([&] { *model = new Model({static_cast<const char*>(bytes), size}, *settings); });
+    return status_of([&] { *model = new Model({static_cast<const char*>(bytes), size}, *settings); });
   };
   const auto run = [](void* model, const OpsieveTensor* inputs, size_t input_count,
                       const OpsieveTensor** outputs, size_t* output_count) {
-    return guarded([&] {
+    return status_of([&] {
       const std::vector<OpsieveTensor>& tensors = static_cast<Model*>(model)->run(inputs, input_count);
       *outputs = tensors.data();
       *output_count = tensors.size();
     });
   };
   const auto unload = [](void* model) { delete static_cast<Model*>(model); };
-  return {OPSIEVE_TARGET_VERSION, flags, start, load, run, unload, [] { return error_text.c_str(); }};
-}
-
-/// lib/opsieve
-inline std::filesystem::path own_folder() {
-  Dl_info self = {};
-  dladdr(&error_text, &self);
-  return std::filesystem::path(self.dli_fname).parent_path();
+  return {OPSIEVE_TARGET_VERSION, flags, start, load, run, unload, last_error};
 }
 
 using Pairs = std::vector<std::pair<std::string, std::string>>;

@@ -48,15 +48,15 @@ std::string first_error() {
 
 Api open_library(const std::string& file) {
   void* library = dlopen(file.c_str(), RTLD_NOW);
-  if (library == nullptr) throw Failure{OPSIEVE_REFUSED, dlerror()};
+  if (library == nullptr) throw Error{OPSIEVE_REFUSED, dlerror()};
   if (dlsym(library, "LiteRtCreateEnvironment") == nullptr)
-    throw Failure{OPSIEVE_REFUSED, file + " is not libLiteRt.so: it has no LiteRtCreateEnvironment"};
+    throw Error{OPSIEVE_REFUSED, file + " is not libLiteRt.so: it has no LiteRtCreateEnvironment"};
   // This call came in the release in which LiteRtCreateModelFromBuffer got another parameter.
   if (dlsym(library, "LiteRtCreateModelFromFd") == nullptr)
-    throw Failure{OPSIEVE_REFUSED, file + " is older than LiteRT 2.1.6, and its calls take other parameters"};
+    throw Error{OPSIEVE_REFUSED, file + " is older than LiteRT 2.1.6, and its calls take other parameters"};
   const auto bind = [&]<class Function>(Function*& function, const std::string& name) {
     function = reinterpret_cast<Function*>(dlsym(library, ("LiteRt" + name).c_str()));
-    if (function == nullptr) throw Failure{OPSIEVE_REFUSED, file + " lacks LiteRt" + name};
+    if (function == nullptr) throw Error{OPSIEVE_REFUSED, file + " lacks LiteRt" + name};
   };
   Api api{};
   bind(api.CreateEnvironment, "CreateEnvironment");
@@ -81,15 +81,12 @@ Api open_library(const std::string& file) {
 }
 
 std::string default_library() {
-  Dl_info self = {};
-  dladdr(&messages, &self);
-  const fs::path file =
-      fs::path(self.dli_fname).parent_path() / "env" / OPSIEVE_SITE_PACKAGES / "ai_edge_litert/libLiteRt.so";
+  const fs::path file = plugin::own_folder() / "env" / OPSIEVE_SITE_PACKAGES / "ai_edge_litert/libLiteRt.so";
   std::error_code missing;
   const fs::path found = fs::canonical(file, missing);
   if (!missing) return found;
-  throw Failure{OPSIEVE_REFUSED, "there is no " + file.string() +
-                                     "; install the Python package ai-edge-litert there, or pass --library"};
+  throw Error{OPSIEVE_REFUSED, "there is no " + file.string() +
+                                   "; install the Python package ai-edge-litert there, or pass --library"};
 }
 
 std::string release_of(const std::string& file) {
@@ -118,8 +115,8 @@ void check(Status status) {
                          return cause.contains(words);
                        });
   const OpsieveStatus otherwise = status == kAllocationFailure ? OPSIEVE_OUT_OF_MEMORY : OPSIEVE_REFUSED;
-  throw Failure{lacking ? OPSIEVE_UNSUPPORTED : otherwise,
-                cause.empty() ? "LiteRtStatus " + std::to_string(status) : cause};
+  throw Error{lacking ? OPSIEVE_UNSUPPORTED : otherwise,
+              cause.empty() ? "LiteRtStatus " + std::to_string(status) : cause};
 }
 
 }  // namespace opsieve::litert

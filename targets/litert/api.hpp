@@ -68,9 +68,9 @@ struct Api {
   void (*DestroyTensorBuffer)(Handle buffer);
 };
 
-using plugin::Failure;
+using plugin::Error;
 
-/// Throws Failure for a file that is no LiteRT, or one whose calls differ from those above.
+/// Throws Error for a file that is no LiteRT, or one whose calls differ from those above.
 Api open_library(const std::string& file);
 
 /// The library inside the Python package, which is the release that a finding's script runs.
@@ -84,7 +84,7 @@ std::string release_of(const std::string& file);
 void capture_messages();
 void forget_messages();
 
-/// Throws Failure unless the status is 0.
+/// Throws Error unless the status is 0.
 void check(Status status);
 
 }  // namespace opsieve::litert

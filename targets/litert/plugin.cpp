@@ -32,7 +32,7 @@ Api api;
 Handle environment = nullptr;
 std::string library_file;
 std::string release;
-using plugin::guarded;
+using plugin::status_of;
 
 template <auto Destroy>
 struct Release {
@@ -51,7 +51,7 @@ class Buffer {
  public:
   Buffer(const TensorType& type, size_t size)
       : memory_(std::aligned_alloc(64, (size + 128 + 63) / 64 * 64), std::free) {
-    if (memory_ == nullptr) throw Failure{OPSIEVE_OUT_OF_MEMORY, "no memory for a tensor"};
+    if (memory_ == nullptr) throw Error{OPSIEVE_OUT_OF_MEMORY, "no memory for a tensor"};
     check(api.CreateTensorBufferFromHostMemory(&type, memory_.get(), size, nullptr, std::out_ptr(handle_)));
   }
   void* data() const { return memory_.get(); }
@@ -83,7 +83,7 @@ class Model {
     forget_messages();
     for (size_t i = 0; i < count; ++i) {
       if (i == input_handles_.size()) add_input(inputs[i]);
-      if (inputs[i].size != input_sizes_[i]) throw Failure{OPSIEVE_UNSUPPORTED, "an input changes its size"};
+      if (inputs[i].size != input_sizes_[i]) throw Error{OPSIEVE_UNSUPPORTED, "an input changes its size"};
       std::memcpy(input_data(i), inputs[i].data, inputs[i].size);
     }
     check(api.RunCompiledModel(compiled_.get(), 0, count, input_handles_.data(), output_handles_.size(),
@@ -143,9 +143,9 @@ class Model {
 };
 
 OpsieveStatus start(const char* library, const char* const* options, OpsieveInfo* info) {
-  return guarded([&] {
+  return status_of([&] {
     if (options != nullptr && *options != nullptr)
-      throw Failure{OPSIEVE_REFUSED, std::string("litert has no option ") + *options};
+      throw Error{OPSIEVE_REFUSED, std::string("litert has no option ") + *options};
     library_file = *library != '\0' ? library : default_library();
     api = open_library(library_file);
     release = release_of(library_file);

@@ -9,6 +9,7 @@
 #include <map>
 #include <ranges>
 
+#include "../common/own_folder.hpp"
 #include "kernels.hpp"
 
 namespace opsieve::onednn {
@@ -41,11 +42,7 @@ std::map<std::string_view, const Kernel*> kernels;
 std::vector<OpsieveKernel> listed;
 void (*set_thread_count)(int) = nullptr;
 
-fs::path environment() {
-  Dl_info self = {};
-  dladdr(&library_file, &self);
-  return fs::weakly_canonical(fs::path(self.dli_fname).parent_path() / "env");
-}
+fs::path environment() { return fs::weakly_canonical(plugin::own_folder() / "env"); }
 
 void read_option(std::string_view option) {
   if (!option.starts_with("isa=") || !kInstructionSets.contains(option.substr(4))) {

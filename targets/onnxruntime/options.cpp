@@ -9,7 +9,7 @@
 namespace opsieve::ort {
 namespace {
 
-using plugin::Failure;
+using plugin::Error;
 
 constexpr std::string_view kKeys[] = {"provider", "provider.KEY", "config.KEY", "custom-ops"};
 constexpr std::string_view kSuffix = "ExecutionProvider";
@@ -61,13 +61,13 @@ UserOptions::UserOptions(const OrtApiBase& base, const char* const* options) : a
       operator_libraries_.push_back(std::filesystem::exists(value) ? std::filesystem::absolute(value).string()
                                                                    : value);
     } else {
-      throw Failure{OPSIEVE_REFUSED, unknown_name("option", key, kKeys)};
+      throw Error{OPSIEVE_REFUSED, unknown_name("option", key, kKeys)};
     }
   }
   if (!has_provider() && !provider_options_.empty())
-    throw Failure{OPSIEVE_REFUSED, "provider.KEY needs a provider=NAME other than CPU"};
+    throw Error{OPSIEVE_REFUSED, "provider.KEY needs a provider=NAME other than CPU"};
   if (has_provider() && base.GetApi(kProvidersApi) == nullptr)
-    throw Failure{OPSIEVE_REFUSED, "a choice of provider needs ONNX Runtime 1.15 or later"};
+    throw Error{OPSIEVE_REFUSED, "a choice of provider needs ONNX Runtime 1.15 or later"};
 }
 
 void UserOptions::choose_provider(const std::string& name) {
@@ -81,7 +81,7 @@ void UserOptions::choose_provider(const std::string& name) {
       names, [&](const std::string& one) { return strcasecmp(one.c_str(), short_name(name).c_str()) == 0; });
   if (known == names.end()) {
     const std::vector<std::string_view> views(names.begin(), names.end());
-    throw Failure{OPSIEVE_REFUSED, "in this build, " + unknown_name("provider", name, views)};
+    throw Error{OPSIEVE_REFUSED, "in this build, " + unknown_name("provider", name, views)};
   }
   provider_ = *known == "CPU" ? "" : *known;
 }

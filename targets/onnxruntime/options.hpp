@@ -10,7 +10,7 @@ namespace opsieve::ort {
 class UserOptions {
  public:
   UserOptions() = default;
-  /// Throws plugin::Failure for a key or a provider that is unknown.
+  /// Throws plugin::Error for a key or a provider that is unknown.
   UserOptions(const OrtApiBase& base, const char* const* options);
 
   bool has_provider() const { return !provider_.empty(); }

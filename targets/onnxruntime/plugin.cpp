@@ -20,8 +20,8 @@
 namespace opsieve::ort {
 namespace {
 
-using plugin::Failure;
-using plugin::guarded;
+using plugin::Error;
+using plugin::status_of;
 
 constexpr const char* kConfigurations[] = {"optimizer off", "optimizer on", nullptr};
 
@@ -42,7 +42,7 @@ void check(OrtStatus* status) {
   const std::string message = api->GetErrorMessage(status);
   const OpsieveStatus kind = classify(api->GetErrorCode(status), message);
   api->ReleaseStatus(status);
-  throw Failure{kind, message};
+  throw Error{kind, message};
 }
 
 struct Release {
@@ -143,7 +143,7 @@ void probe_type_numbers() {
   const char data = 0;
   std::vector<int64_t> shape;
   List<OrtValue> probe;
-  guarded([&] {
+  status_of([&] {
     probe.items.push_back(wrap({.type = kInt2, .data = &data, .size = 1}));
     inputs_take_onnx_numbers = view(probe.items[0], shape).type != kInt2;
   });
@@ -161,8 +161,8 @@ class Model {
 
   const std::vector<OpsieveTensor>& run(const OpsieveTensor* inputs, size_t count) {
     if (count != input_names_.items.size()) {
-      throw Failure{OPSIEVE_REFUSED, "the model has " + std::to_string(input_names_.items.size()) +
-                                         " inputs, but was given " + std::to_string(count)};
+      throw Error{OPSIEVE_REFUSED, "the model has " + std::to_string(input_names_.items.size()) +
+                                       " inputs, but was given " + std::to_string(count)};
     }
     results_.reset(output_names_.items.size());
     feeds_.reset(count);
@@ -203,20 +203,19 @@ std::string default_library() {
   for (const auto& file : fs::directory_iterator(folder, missing)) {
     if (file.path().filename().string().starts_with("libonnxruntime.so")) return fs::canonical(file.path());
   }
-  throw Failure{OPSIEVE_REFUSED, "there is no libonnxruntime.so in " + folder.string() +
-                                     "; install the Python package onnxruntime there, or pass --library"};
+  throw Error{OPSIEVE_REFUSED, "there is no libonnxruntime.so in " + folder.string() +
+                                   "; install the Python package onnxruntime there, or pass --library"};
 }
 
 const OrtApiBase& open_library() {
   void* library = dlopen(library_file.c_str(), RTLD_NOW);
-  if (library == nullptr) throw Failure{OPSIEVE_REFUSED, dlerror()};
+  if (library == nullptr) throw Error{OPSIEVE_REFUSED, dlerror()};
   auto* entry = reinterpret_cast<decltype(&OrtGetApiBase)>(dlsym(library, "OrtGetApiBase"));
-  if (entry == nullptr)
-    throw Failure{OPSIEVE_REFUSED, library_file + " is not ONNX Runtime: no OrtGetApiBase"};
+  if (entry == nullptr) throw Error{OPSIEVE_REFUSED, library_file + " is not ONNX Runtime: no OrtGetApiBase"};
   // The table only ever grows, and this version has all that is called here.
   constexpr uint32_t kOldestApi = 6;
   api = entry()->GetApi(kOldestApi);
-  if (api == nullptr) throw Failure{OPSIEVE_REFUSED, library_file + " is older than ONNX Runtime 1.6"};
+  if (api == nullptr) throw Error{OPSIEVE_REFUSED, library_file + " is older than ONNX Runtime 1.6"};
   return *entry();
 }
 
@@ -231,13 +230,13 @@ void warm_up() {
 void warm_up_in_a_child() {
   const pid_t child = fork();
   if (child == 0) {
-    const bool works = guarded(warm_up) == OPSIEVE_OK || plugin::error_text.contains(kNoFallback);
-    if (!works) std::fprintf(stderr, "%s\n", plugin::error_text.c_str());
+    const bool works = status_of(warm_up) == OPSIEVE_OK || plugin::error_text().contains(kNoFallback);
+    if (!works) std::fprintf(stderr, "%s\n", plugin::error_text().c_str());
     _exit(works ? 0 : 1);
   }
   int status = 1;
   waitpid(child, &status, 0);
-  if (status != 0) throw Failure{OPSIEVE_REFUSED, "the provider cannot load a trivial model"};
+  if (status != 0) throw Error{OPSIEVE_REFUSED, "the provider cannot load a trivial model"};
 }
 
 /// The log is the one place that says which passes changed the graph.
@@ -249,7 +248,7 @@ void read_log(void* /*state*/, OrtLoggingLevel level, const char* /*category*/, 
 }
 
 OpsieveStatus start(const char* library, const char* const* options, OpsieveInfo* info) {
-  return guarded([&] {
+  return status_of([&] {
     library_file = *library != '\0' ? library : default_library();
     const OrtApiBase& base = open_library();
     user_options = {base, options};

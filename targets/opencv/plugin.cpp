@@ -14,7 +14,7 @@
 namespace opsieve::opencv {
 namespace {
 
-using plugin::Failure;
+using plugin::Error;
 
 constexpr const char* kConfigurations[] = {"new engine", "classic engine", nullptr};
 constexpr const char* kPasses[] = {"fusion", nullptr};
@@ -48,7 +48,7 @@ void cap_instructions(const std::string& name) {
   if (cap == std::end(kCaps)) {
     std::vector<std::string_view> names;
     for (const Cap& one : kCaps) names.push_back(one.name);
-    throw Failure{OPSIEVE_REFUSED, unknown_name("isa", name, names)};
+    throw Error{OPSIEVE_REFUSED, unknown_name("isa", name, names)};
   }
   if (cap->ipp != nullptr) setenv("OPENCV_IPP", cap->ipp, 1);
   std::string disabled;
@@ -58,7 +58,7 @@ void cap_instructions(const std::string& name) {
 
 void set_environment(const char* const* options) {
   for (const auto& [key, value] : plugin::split_options(options)) {
-    if (key != "isa") throw Failure{OPSIEVE_REFUSED, unknown_name("option", key, {{"isa"}})};
+    if (key != "isa") throw Error{OPSIEVE_REFUSED, unknown_name("option", key, {{"isa"}})};
     cap_instructions(value);
   }
   unsetenv("OPENCV_FORCE_DNN_ENGINE");
@@ -70,17 +70,17 @@ void set_environment(const char* const* options) {
 std::string default_library() {
   const std::filesystem::path path = plugin::own_folder() / "env-opencv/lib/libopencv_dnn.so";
   if (std::filesystem::exists(path)) return std::filesystem::canonical(path);
-  throw Failure{OPSIEVE_REFUSED,
-                fmt::format("there is no {}; install libopencv, or pass --library", path.string())};
+  throw Error{OPSIEVE_REFUSED,
+              fmt::format("there is no {}; install libopencv, or pass --library", path.string())};
 }
 
 void open_library() {
   void* library = dlopen(library_file.c_str(), RTLD_NOW | RTLD_GLOBAL);
-  if (library == nullptr) throw Failure{OPSIEVE_REFUSED, dlerror()};
+  if (library == nullptr) throw Error{OPSIEVE_REFUSED, dlerror()};
   const auto ask = [&](const char* symbol) {
     auto* function = reinterpret_cast<int (*)()>(dlsym(library, symbol));
     if (function == nullptr)
-      throw Failure{OPSIEVE_REFUSED, library_file + " is not OpenCV: no cv::getVersionMajor"};
+      throw Error{OPSIEVE_REFUSED, library_file + " is not OpenCV: no cv::getVersionMajor"};
     return function();
   };
   version = fmt::format("{}.{}.{}", ask("_ZN2cv15getVersionMajorEv"), ask("_ZN2cv15getVersionMinorEv"),
@@ -90,7 +90,7 @@ void open_library() {
 const OpsieveTarget& open_calls() {
   void* calls = dlopen((plugin::own_folder() / "opencv_calls.so").c_str(), RTLD_NOW);
   if (calls != nullptr) return *reinterpret_cast<decltype(&opsieve_target)>(dlsym(calls, "opsieve_target"))();
-  throw Failure{
+  throw Error{
       OPSIEVE_REFUSED,
       fmt::format("{} is of OpenCV {}, and lacks the dnn interface of {} that opsieve was built for. Name "
                   "libopencv_dnn.so, or build opsieve with -DOPENCV_HEADERS=PREFIX/include/opencv5 ({})",
@@ -98,7 +98,7 @@ const OpsieveTarget& open_calls() {
 }
 
 OpsieveStatus start(const char* library, const char* const* options, OpsieveInfo* info) {
-  return plugin::guarded([&] {
+  return plugin::status_of([&] {
     set_environment(options);
     library_file = *library != '\0' ? library : default_library();
     open_library();
@@ -120,7 +120,7 @@ constexpr OpsieveTarget kTarget = {
     .run = [](auto... arguments) { return target.run(arguments...); },
     .unload = [](void* model) { target.unload(model); },
     .last_error =
-        [] { return target.last_error != nullptr ? target.last_error() : plugin::error_text.c_str(); },
+        [] { return target.last_error != nullptr ? target.last_error() : plugin::error_text().c_str(); },
 };
 
 }  // namespace

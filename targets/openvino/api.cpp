@@ -39,8 +39,8 @@ template <class Function>
 void look_up(void* library, const std::string& file, const char* name, Function& function) {
   function = reinterpret_cast<Function>(dlsym(library, name));
   if (function != nullptr) return;
-  throw Failure{OPSIEVE_REFUSED, file + " has no " + name +
-                                     "; --library takes the libopenvino_c.so of OpenVINO 2024.6 or later"};
+  throw Error{OPSIEVE_REFUSED, file + " has no " + name +
+                                   "; --library takes the libopenvino_c.so of OpenVINO 2024.6 or later"};
 }
 
 }  // namespace
@@ -49,21 +49,18 @@ Api api;
 
 std::string default_library() {
   namespace fs = std::filesystem;
-  Dl_info self = {};
-  dladdr(&api, &self);
-  const fs::path folder =
-      fs::path(self.dli_fname).parent_path() / "env" / OPSIEVE_SITE_PACKAGES / "openvino/libs";
+  const fs::path folder = plugin::own_folder() / "env" / OPSIEVE_SITE_PACKAGES / "openvino/libs";
   std::error_code missing;
   for (const auto& file : fs::directory_iterator(folder, missing)) {
     if (file.path().filename().string().starts_with("libopenvino_c.so")) return fs::canonical(file.path());
   }
-  throw Failure{OPSIEVE_REFUSED, "there is no libopenvino_c.so in " + folder.string() +
-                                     "; install the Python package openvino there, or pass --library"};
+  throw Error{OPSIEVE_REFUSED, "there is no libopenvino_c.so in " + folder.string() +
+                                   "; install the Python package openvino there, or pass --library"};
 }
 
 std::string open_library(const std::string& file) {
   void* library = dlopen(file.c_str(), RTLD_NOW);
-  if (library == nullptr) throw Failure{OPSIEVE_REFUSED, dlerror()};
+  if (library == nullptr) throw Error{OPSIEVE_REFUSED, dlerror()};
 #define OPSIEVE_LOOK_UP(name) look_up(library, file, #name, api.name);
   OPSIEVE_OPENVINO_CALLS(OPSIEVE_LOOK_UP)
 #undef OPSIEVE_LOOK_UP
@@ -75,8 +72,8 @@ std::string open_library(const std::string& file) {
   for (type_offset = 0; type_offset <= 1; ++type_offset) {
     if (sizes_match()) return build.substr(0, build.find('-'));
   }
-  throw Failure{OPSIEVE_REFUSED,
-                file + " is OpenVINO " + build + ", which numbers element types in an unknown way"};
+  throw Error{OPSIEVE_REFUSED,
+              file + " is OpenVINO " + build + ", which numbers element types in an unknown way"};
 }
 
 void check(ov_status_e status, std::string_view onnx) {
@@ -86,14 +83,13 @@ void check(ov_status_e status, std::string_view onnx) {
   const std::string message = words != nullptr ? words : api.ov_get_error_info(status);
   api.ov_free(words);
   const OpsieveStatus verdict = classify(status, message);
-  throw Failure{verdict, root_cause(verdict == OPSIEVE_REFUSED ? first_refusal(message, onnx) : message)};
+  throw Error{verdict, root_cause(verdict == OPSIEVE_REFUSED ? first_refusal(message, onnx) : message)};
 }
 
 ov_element_type_e api_type(int32_t onnx_type) {
   const auto* found = std::ranges::find(kTypes, onnx_type, &TypePair::onnx);
   if (found == std::end(kTypes))
-    throw Failure{OPSIEVE_UNSUPPORTED,
-                  "OpenVINO has no element type for ONNX's " + std::to_string(onnx_type)};
+    throw Error{OPSIEVE_UNSUPPORTED, "OpenVINO has no element type for ONNX's " + std::to_string(onnx_type)};
   return static_cast<ov_element_type_e>(found->api + type_offset);
 }
 

@@ -11,7 +11,7 @@
 
 namespace opsieve::openvino {
 
-using plugin::Failure;
+using plugin::Error;
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define OPSIEVE_OPENVINO_CALLS(EACH)                \
@@ -60,7 +60,7 @@ std::string default_library();
 /// Fills in `api`, and returns the release, such as "2026.4.0".
 std::string open_library(const std::string& file);
 
-/// Throws Failure unless OK. `onnx` is the model, if the call was to read one.
+/// Throws Error unless OK. `onnx` is the model, if the call was to read one.
 void check(ov_status_e status, std::string_view onnx = {});
 
 struct Release {
@@ -73,7 +73,7 @@ struct Release {
 template <class Object>
 using Owned = std::unique_ptr<Object, Release>;
 
-/// Throws Failure for a type that OpenVINO lacks.
+/// Throws Error for a type that OpenVINO lacks.
 ov_element_type_e api_type(int32_t onnx_type);
 /// 0 for a type that ONNX lacks.
 int32_t onnx_type(ov_element_type_e type);

@@ -43,7 +43,7 @@ constexpr char kWarmUpModel[] =
 ov_core_t* core = nullptr;
 std::string library_file;
 std::string release;
-using plugin::guarded;
+using plugin::status_of;
 
 bool is_on(const OpsieveSettings& settings, std::string_view name) {
   for (const char* const* pass = settings.disabled_passes; *pass != nullptr; ++pass) {
@@ -143,14 +143,13 @@ class Model {
       }
     }
     if (ports_.size() - std::ranges::count(ports_, true, std::logical_not()) != count)
-      throw Failure{OPSIEVE_REFUSED,
-                    "the compiled model has an input that none of the model's names leads to"};
+      throw Error{OPSIEVE_REFUSED, "the compiled model has an input that none of the model's names leads to"};
   }
 
   const std::vector<OpsieveTensor>& run(const OpsieveTensor* inputs, size_t count) {
     if (count != ports_.size()) {
-      throw Failure{OPSIEVE_REFUSED, "the model has " + std::to_string(ports_.size()) +
-                                         " inputs, but was given " + std::to_string(count)};
+      throw Error{OPSIEVE_REFUSED, "the model has " + std::to_string(ports_.size()) +
+                                       " inputs, but was given " + std::to_string(count)};
     }
     for (size_t index = 0; index < count; ++index) {
       if (!ports_[index]) continue;
@@ -187,11 +186,11 @@ void apply_option(std::string_view option) {
   }
   std::string message = "unknown option '" + std::string(option) + "'; openvino takes isa= with one of";
   for (const std::string_view name : kInstructionSets) message.append(" ").append(name);
-  throw Failure{OPSIEVE_REFUSED, message};
+  throw Error{OPSIEVE_REFUSED, message};
 }
 
 OpsieveStatus start(const char* library, const char* const* options, OpsieveInfo* info) {
-  return guarded([&] {
+  return status_of([&] {
     for (; *options != nullptr; ++options) apply_option(*options);
     library_file = *library != '\0' ? library : default_library();
     release = open_library(library_file);
@@ -199,11 +198,11 @@ OpsieveStatus start(const char* library, const char* const* options, OpsieveInfo
     check(api.ov_core_create(&core));
     // The front end and the device are libraries of their own, which are opened on first use.
     const char* no_passes = nullptr;
-    if (guarded([&] { compile({kWarmUpModel, sizeof kWarmUpModel - 1}, {1, 1, &no_passes}); }) !=
+    if (status_of([&] { compile({kWarmUpModel, sizeof kWarmUpModel - 1}, {1, 1, &no_passes}); }) !=
         OPSIEVE_OK) {
-      throw Failure{
+      throw Error{
           OPSIEVE_REFUSED,
-          library_file + " needs the ONNX front end and the CPU plug-in beside it: " + plugin::error_text};
+          library_file + " needs the ONNX front end and the CPU plug-in beside it: " + plugin::error_text()};
     }
   });
 }

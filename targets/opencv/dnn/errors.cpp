@@ -28,7 +28,7 @@ std::string describe(const std::string& file, const std::string& message) {
   return std::filesystem::path(file).stem().string() + ": " + text;
 }
 
-plugin::Failure classify(const cv::Exception& error) {
+plugin::Error classify(const cv::Exception& error) {
   const auto said = [&](std::string_view phrase) { return error.err.contains(phrase); };
   const bool lacking = error.code == cv::Error::StsNotImplemented ||
                        error.code == cv::Error::StsUnsupportedFormat || error.code == cv::Error::BadDepth ||

@@ -10,6 +10,6 @@ namespace opsieve::opencv {
 std::string describe(const std::string& file, const std::string& message);
 
 /// What an exception of a loaded model means.
-plugin::Failure classify(const cv::Exception& error);
+plugin::Error classify(const cv::Exception& error);
 
 }  // namespace opsieve::opencv

@@ -9,7 +9,7 @@
 namespace opsieve::opencv {
 namespace {
 
-using plugin::Failure;
+using plugin::Error;
 
 /// The new importer swallows its errors, and gives an empty Net.
 std::string swallowed;
@@ -20,16 +20,16 @@ int note_error(int /*code*/, const char* /*function*/, const char* message, cons
   return 0;
 }
 
-/// Throws a Failure in place of any error of OpenCV.
+/// Throws an Error in place of any error of OpenCV.
 void translated(const auto& body) {
   try {
     body();
   } catch (const cv::Exception& error) {
     throw classify(error);
   } catch (const std::bad_alloc& error) {
-    throw Failure{OPSIEVE_OUT_OF_MEMORY, error.what()};
+    throw Error{OPSIEVE_OUT_OF_MEMORY, error.what()};
   } catch (const std::exception& error) {
-    throw Failure{OPSIEVE_REFUSED, error.what()};
+    throw Error{OPSIEVE_REFUSED, error.what()};
   }
 }
 
@@ -46,7 +46,7 @@ class Model {
 
   const std::vector<OpsieveTensor>& run(const OpsieveTensor* inputs, size_t count) {
     if (count != ends_.input_names.size())
-      throw Failure{OPSIEVE_REFUSED, "the model has another number of inputs"};
+      throw Error{OPSIEVE_REFUSED, "the model has another number of inputs"};
     on_either_engine([&] {
       for (size_t i = 0; i < count; ++i) net_->setInput(to_mat(inputs[i]), ends_.input_names[i]);
       results_.clear();
@@ -67,10 +67,10 @@ class Model {
       net_ = cv::dnn::readNetFromONNX(onnx_.data(), onnx_.size(),
                                       classic_ ? cv::dnn::ENGINE_CLASSIC : cv::dnn::ENGINE_NEW);
     } catch (const cv::Exception& error) {
-      const auto [status, message] = classify(error);
-      throw Failure{status == OPSIEVE_REFUSED ? OPSIEVE_UNSUPPORTED : status, message};
+      const Error known = classify(error);
+      throw Error{known.status == OPSIEVE_REFUSED ? OPSIEVE_UNSUPPORTED : known.status, known.what()};
     }
-    if (net_->empty()) throw Failure{OPSIEVE_UNSUPPORTED, "the importer gave up: " + swallowed};
+    if (net_->empty()) throw Error{OPSIEVE_UNSUPPORTED, "the importer gave up: " + swallowed};
     if (!fusion_) net_->enableFusion(false);
   }
 
@@ -82,7 +82,7 @@ class Model {
         if (!net_) import();
         work();
       });
-    } catch (const Failure& failure) {
+    } catch (const Error& failure) {
       if (!classic_ || failure.status == OPSIEVE_OUT_OF_MEMORY) throw;
       classic_ = false;
       net_.reset();

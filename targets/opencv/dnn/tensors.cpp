@@ -38,7 +38,7 @@ int32_t settle_type(cv::Mat& mat, int32_t declared) {
 cv::Mat to_mat(const OpsieveTensor& tensor) {
   const int depth = tensor.type < std::ssize(kDepths) ? kDepths[tensor.type] : -1;
   if (depth < 0 || tensor.rank > cv::MatShape::MAX_DIMS)
-    throw plugin::Failure{OPSIEVE_UNSUPPORTED, "a Mat cannot hold an input of this type or rank"};
+    throw plugin::Error{OPSIEVE_UNSUPPORTED, "a Mat cannot hold an input of this type or rank"};
   const std::vector<int> sizes(tensor.shape, tensor.shape + tensor.rank);
   const cv::MatShape shape = sizes.empty() ? cv::MatShape::scalar() : cv::MatShape(sizes);
   cv::Mat mat(shape, depth, const_cast<void*>(tensor.data));
@@ -51,7 +51,7 @@ cv::Mat to_mat(const OpsieveTensor& tensor) {
 OpsieveTensor to_tensor(cv::Mat& mat, const Declared& declared, std::vector<int64_t>& shape) {
   // Net::forward gives any empty result as a Mat with no type and no shape.
   if (mat.empty()) {
-    if (!declared.shape) throw plugin::Failure{OPSIEVE_UNSUPPORTED, "an empty Mat does not tell its shape"};
+    if (!declared.shape) throw plugin::Error{OPSIEVE_UNSUPPORTED, "an empty Mat does not tell its shape"};
     shape = *declared.shape;
     if (!std::ranges::contains(shape, 0)) return {};
     return {declared.type, static_cast<int32_t>(shape.size()), shape.data()};

@@ -8,7 +8,7 @@
 
 namespace opsieve::opencv {
 
-/// Throws plugin::Failure for a type that OpenCV lacks.
+/// Throws plugin::Error for a type that OpenCV lacks.
 cv::Mat to_mat(const OpsieveTensor& tensor);
 
 /// The result points into `mat`, which may be converted first, and into `shape`.
