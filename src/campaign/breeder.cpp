@@ -1,6 +1,7 @@
 #include "campaign/breeder.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "generate/evaluated.hpp"
 #include "generate/mutate/mutator.hpp"
@@ -14,12 +15,19 @@ constexpr double kShareForListings = 0.005;
 // Half the mutants come from the newest parents, since one step into new code often leads to the next.
 constexpr double kShareForNewcomers = 0.5;
 constexpr int kCreditOfNewcomer = 24;
-constexpr int kCreditPerComparison = 24;
+constexpr int kCreditPerComparison = 4;
+/// For a case that only took known edges more or less often.
+constexpr int kCreditForCounts = 2;
 constexpr size_t kMostNewcomers = 256;
 constexpr size_t kMostComparisons = 12;
-constexpr double kLeastMutants = 0.3;
-constexpr double kMostMutants = 0.8;
-constexpr double kYieldMemory = 5000;
+constexpr double kLeastShare = 0.3;
+constexpr double kMostShare = 0.8;
+constexpr double kYieldMemory = 2000;
+
+/// What one way of making cases has earned, next to another.
+double share_of(double yield, double other) {
+  return std::clamp(yield / (yield + other), kLeastShare, kMostShare);
+}
 
 /// Those that the case can act on come first.
 std::vector<Comparison> choose_comparisons(const Case& content,
@@ -62,7 +70,8 @@ std::optional<Generated> Breeder::next_stored() {
   if (!content || content->main.operations.empty()) return {};
   std::optional<Generated> stored = evaluated_within(scope_, *content);
   lock.lock();
-  if (!CorpusFolder::is_bred(path)) admit(stored ? stored->content : *std::move(content), {});
+  if (!CorpusFolder::is_bred(path))
+    admit(stored ? stored->content : *std::move(content), {}, kCreditOfNewcomer);
   return stored;
 }
 
@@ -80,17 +89,19 @@ Generated Breeder::next(uint64_t index, Steering& steering, Descent& descent) {
   }
   Random random(hash_combine(scramble(index), scope_.options().seed));
   std::unique_lock lock(mutex_);
-  const double earned = mutant_yield_ / (mutant_yield_ + fresh_yield_);
-  if (!parents_.empty() &&
-      random.chance(options_.mutants.value_or(std::clamp(earned, kLeastMutants, kMostMutants)))) {
-    const std::shared_ptr<const Parent> parent = pick_parent(random);
+  const double pursuits = goals_.empty() ? 0 : share_of(pursuit_yield_, mutant_yield_);
+  const double earned = share_of(std::lerp(mutant_yield_, pursuit_yield_, pursuits), fresh_yield_);
+  if (!parents_.empty() && random.chance(options_.mutants.value_or(earned))) {
+    const Lead lead = random.chance(pursuits) ? goals_.next(random) : Lead();
+    const std::shared_ptr<const Parent> parent = lead.content ? nullptr : pick_parent(random);
     const std::shared_ptr<const Parent> other = random.pick(parents_);
     lock.unlock();
-    const Parents parents{parent->content, other->content, parent->comparisons};
+    const Parents parents = parent ? Parents{parent->content, other->content, parent->comparisons}
+                                   : Parents{*lead.content, other->content, {&lead.comparison, 1}};
     if (std::optional<Generated> mutant = mutate(scope_, parents, random, steering)) {
       if (scope_.options().format == ModelFormat::onnx && random.chance(options_.raw))
         make_raw(*mutant, random);
-      descent = Descent::mutant;
+      descent = parent ? Descent::mutant : Descent::pursuit;
       return *std::move(mutant);
     }
   } else {
@@ -100,8 +111,7 @@ Generated Breeder::next(uint64_t index, Steering& steering, Descent& descent) {
   return generate(scope_, index, steering);
 }
 
-void Breeder::admit(Case content, std::vector<Comparison> comparisons) {
-  const int credit = kCreditOfNewcomer + (kCreditPerComparison * static_cast<int>(comparisons.size()));
+void Breeder::admit(Case content, std::vector<Comparison> comparisons, int credit) {
   parents_.push_back(std::make_shared<Parent>(std::move(content), std::move(comparisons)));
   newcomers_.push_back({parents_.back(), credit});
   if (newcomers_.size() > kMostNewcomers) newcomers_.pop_front();
@@ -111,16 +121,27 @@ void Breeder::take_in(const Case& content, Descent descent, std::span<const Form
                       std::span<const std::optional<Feedback>> feedback) {
   const std::scoped_lock lock(mutex_);
   bool is_news = false;
-  for (size_t target = 0; target < feedback.size(); ++target)
-    is_news = (feedback[target] && features_.add(target, *feedback[target], forms)) || is_news;
-  mutants_ += descent == Descent::mutant ? 1 : 0;
+  bool is_far = false;  // more is new than a count
+  for (size_t target = 0; target < feedback.size(); ++target) {
+    const std::optional<Feedback>& one = feedback[target];
+    if (!one) continue;
+    if (one->counters > 0) goals_.take_in(target, content, *one);
+    const int64_t edges = features_.edges();
+    if (!features_.add(target, *one, forms)) continue;
+    is_news = true;
+    is_far = is_far || one->counters == 0 || features_.edges() > edges;
+  }
+  mutants_ += descent == Descent::mutant || descent == Descent::pursuit ? 1 : 0;
   if (descent != Descent::stored) {
-    double& yield = descent == Descent::mutant ? mutant_yield_ : fresh_yield_;
-    yield = std::max(yield + (((is_news ? 1 : 0) - yield) / kYieldMemory), 1e-9);
+    double& of_mutants = descent == Descent::mutant ? mutant_yield_ : pursuit_yield_;
+    double& yield = descent == Descent::fresh ? fresh_yield_ : of_mutants;
+    yield = std::max(yield + (((is_far ? 1 : 0) - yield) / kYieldMemory), 1e-9);
   }
   if (!is_news) return;
   if (descent != Descent::stored) folder_.add(content);
-  admit(content, choose_comparisons(content, feedback));
+  std::vector<Comparison> comparisons = choose_comparisons(content, feedback);
+  const int credit = kCreditOfNewcomer + (kCreditPerComparison * static_cast<int>(comparisons.size()));
+  admit(content, std::move(comparisons), is_far ? credit : kCreditForCounts);
 }
 
 CorpusTotals Breeder::counts() const {

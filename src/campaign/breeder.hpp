@@ -8,6 +8,7 @@
 #include "campaign/campaign.hpp"
 #include "campaign/corpus_folder.hpp"
 #include "campaign/features.hpp"
+#include "campaign/goals.hpp"
 #include "generate/generator.hpp"
 
 namespace opsieve {
@@ -18,8 +19,8 @@ struct Parent {
   std::vector<Comparison> comparisons;
 };
 
-/// Where a case came from.
-enum class Descent : uint8_t { fresh, mutant, stored };
+/// Where a case came from. A pursuit is a mutant of a lead to a goal.
+enum class Descent : uint8_t { fresh, mutant, pursuit, stored };
 
 /// Keeps the cases that reach something new, and makes further ones from them. Thread-safe.
 class Breeder {
@@ -44,7 +45,7 @@ class Breeder {
 
   std::optional<Generated> next_stored();
   std::shared_ptr<const Parent> pick_parent(Random& random);
-  void admit(Case content, std::vector<Comparison> comparisons);
+  void admit(Case content, std::vector<Comparison> comparisons, int credit);
 
   const BreedOptions options_;
   const Scope& scope_;
@@ -55,11 +56,13 @@ class Breeder {
   Stopwatch since_listing_;
   double seconds_between_listings_ = 0;
   Features features_;
+  Goals goals_;
   std::vector<std::shared_ptr<const Parent>> parents_;
   std::deque<Newcomer> newcomers_;
-  // The share of the recent cases that were kept.
+  // The share of the recent cases that reached new code.
   double fresh_yield_ = 0.1;
   double mutant_yield_ = 0.1;
+  double pursuit_yield_ = 0.1;
   int64_t mutants_ = 0;
 };
 

@@ -1,6 +1,7 @@
 #include "campaign/features.hpp"
 
 #include "base/random.hpp"
+#include "run/coverage_sites.hpp"
 
 namespace opsieve {
 namespace {
@@ -15,6 +16,7 @@ bool Features::add(size_t target, const Feedback& feedback, std::span<const Form
   if (before > kMostFeatures) return false;
   const uint64_t own = uint64_t{target} << 32;
   for (const Feature feature : feedback.features) {
+    if (is_miss(feature)) continue;
     seen_.insert(own | feature);
     if ((feature & kFactBit) == 0) edges_.insert(own | (feature >> kBucketBits));
   }

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "base/random.hpp"
+#include "run/coverage_sites.hpp"
 
 namespace opsieve::host {
 namespace {
@@ -43,6 +44,7 @@ struct Site {
 };
 struct Miss {
   uint32_t reached;
+  uint32_t site;
   Comparison comparison;
 };
 
@@ -78,8 +80,9 @@ bool tell(Feature feature) {
 /// it.
 void compare(uint64_t place, int64_t seen, int64_t wanted, bool constant) {
   Site& site = sites[place % kSites];
+  const uint32_t name = constant ? site_of(place >> 32) : kNoSite;
   if (seen == wanted) {
-    if (!std::exchange(site.was_equal, true) && constant) tell(static_cast<Feature>(place >> 32) | kFactBit);
+    if (!std::exchange(site.was_equal, true) && constant) tell(hit_at(name));
     return;
   }
   if (site.was_equal || std::exchange(site.job, job) == job) return;
@@ -88,7 +91,7 @@ void compare(uint64_t place, int64_t seen, int64_t wanted, bool constant) {
   if (site.reached == 0) site.reached = ++sites_reached;
   for (int way = constant ? 1 : 2; way > 0; --way, std::swap(seen, wanted)) {
     if (const size_t index = miss_count++; index < kMostMisses)
-      misses[index] = {site.reached, {seen, wanted}};
+      misses[index] = {site.reached, name, {seen, wanted}};
   }
 }
 
@@ -140,11 +143,15 @@ void tell_counters() {
   board->counters = first;
 }
 
+/// Those between two variables are of use only to a case that is kept.
 void tell_misses() {
-  const std::span all(misses, std::min<size_t>(miss_count, kMostMisses));
+  std::span all(misses, std::min<size_t>(miss_count, kMostMisses));
+  if (board->feature_count == 0)
+    all = all.first(all.size() - std::ranges::remove(all, kNoSite, &Miss::site).size());
   const auto count = static_cast<int64_t>(std::min(all.size(), std::size(board->comparisons)));
   std::ranges::partial_sort(all, all.begin() + count, std::greater(), &Miss::reached);
   std::ranges::transform(all.first(count), board->comparisons, &Miss::comparison);
+  for (const Miss& miss : all.first(count)) tell(miss_at(miss.site));
   board->comparison_count = count;
 }
 
@@ -165,7 +172,7 @@ CoverageScope::~CoverageScope() {
   if (watch == Watch::nothing) return;
   tell_counters();
   watch = Watch::nothing;
-  if (board_.feature_count > 0) tell_misses();
+  tell_misses();
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,readability-non-const-parameter)

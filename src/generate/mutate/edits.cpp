@@ -1,6 +1,7 @@
 // The edits of a plan. None needs to leave it valid: regrowth repairs what they break.
 #include <algorithm>
 #include <functional>
+#include <map>
 
 #include "generate/leaves.hpp"
 #include "generate/mutate/plan.hpp"
@@ -89,7 +90,8 @@ class Editor {
   }
 
   bool change_type(DType from, DType to) {
-    if (from == to || !mix_.allowed_types.contains(to)) return false;
+    if (from == to || !std::ranges::all_of(plan_.operands, [&](const Operand& one) { return is_small(one); }))
+      return false;
     for (Operand& operand : plan_.operands) {
       if (operand.type != from || is_parameter(operand)) continue;
       if (operand.is_leaf() && !std::holds_alternative<Seeded>(operand.buffer)) {
@@ -106,9 +108,12 @@ class Editor {
 
   bool change_type() {
     const OperandId id = any_operand(is_data);
-    return id != kOpen &&
-           std::ranges::all_of(plan_.operands, [&](const Operand& operand) { return is_small(operand); }) &&
-           change_type(plan_.operands[id].type, draw_type(mix_.allowed_types, random_));
+    if (id == kOpen) return false;
+    // Fresh cases are mostly float32 already.
+    const TypeSet others = mix_.allowed_types - TypeSet{DType::float32};
+    return change_type(
+        plan_.operands[id].type,
+        draw_type(others.empty() || random_.chance(0.2) ? mix_.allowed_types : others, random_));
   }
 
   bool change_values() {
@@ -140,9 +145,9 @@ class Editor {
     return true;
   }
 
-  bool change_opset() {
-    if (!plan_.referenced.empty() || plan_.opset == mix_.opset) return false;
-    plan_.opset = mix_.opset;
+  bool change_opset(int opset) {
+    if (!plan_.referenced.empty() || plan_.opset == opset) return false;
+    plan_.opset = opset;
     for (PlannedNode& node : plan_.nodes) node.edited = true;
     return true;
   }
@@ -158,37 +163,52 @@ class Editor {
     const int64_t wanted = comparison.wanted + random_.pick({0, 0, 0, 0, 1, -1});
     // What it saw may have been worked out from another number.
     const bool anywhere = random_.chance(0.15);
-    std::vector<std::function<bool()>> sites;
-    const auto consider = [&](int64_t number, auto change) {
-      if (anywhere || number == comparison.seen) sites.emplace_back(change);
+    // Sizes outnumber the rest, so the kind of number is drawn first.
+    enum Number : uint8_t { size, rank, setting, type, opset };
+    std::map<Number, std::vector<std::function<bool()>>> sites;
+    const auto consider = [&](Number kind, int64_t number, auto change) {
+      if (anywhere ? kind == size || kind == setting : number == comparison.seen)
+        sites[kind].emplace_back(change);
     };
+    const std::optional<DType> wanted_type = dtype_from_onnx(comparison.wanted);
+    const bool names_a_type = wanted_type && mix_.allowed_types.contains(*wanted_type);
     for (OperandId id = 0; id < std::ssize(plan_.operands); ++id) {
-      Operand& operand = plan_.operands[id];
+      const Operand& operand = plan_.operands[id];
       if (is_parameter(operand)) {
         const Ints values = values_of(operand).integers();
         for (size_t i = 0; i < values.size(); ++i)
-          consider(values[i], [=, this] { return set_entry(id, i, wanted); });
+          consider(setting, values[i], [=, this] { return set_entry(id, i, wanted); });
       } else if (operand.is_leaf()) {
         for (size_t axis = 0; axis < operand.shape.size(); ++axis)
-          consider(operand.shape[axis], [=, this] { return resize(id, axis, wanted); });
-        if (!anywhere) consider(std::ssize(operand.shape), [=, this] { return change_rank(id, wanted); });
+          consider(size, operand.shape[axis], [=, this] { return resize(id, axis, wanted); });
+        consider(rank, std::ssize(operand.shape), [=, this] { return change_rank(id, wanted); });
+        if (names_a_type) {
+          consider(type, static_cast<int64_t>(operand.type),
+                   [&] { return change_type(operand.type, *wanted_type); });
+        }
       }
     }
     for (PlannedNode& node : plan_.nodes) {
       for (Attribute& attribute : node.operation.attributes) {
-        const auto consider_entry = [&](int64_t& entry) {
-          consider(entry, [&, wanted] {
+        const auto consider_entry = [&](Number kind, int64_t& entry, int64_t value) {
+          consider(kind, entry, [&, value] {
             node.kept = attribute.name;
             node.edited = true;
-            return std::exchange(entry, wanted) != wanted;
+            return std::exchange(entry, value) != value;
           });
         };
-        if (names_type(attribute)) continue;
-        if (auto* number = std::get_if<int64_t>(&attribute.value)) consider_entry(*number);
-        if (auto* list = std::get_if<Ints>(&attribute.value)) std::ranges::for_each(*list, consider_entry);
+        if (auto* number = std::get_if<int64_t>(&attribute.value)) {
+          if (!names_type(attribute)) consider_entry(setting, *number, wanted);
+          if (attribute.name == "to" && names_a_type) consider_entry(type, *number, comparison.wanted);
+        } else if (auto* list = std::get_if<Ints>(&attribute.value)) {
+          for (int64_t& entry : *list) consider_entry(setting, entry, wanted);
+        }
       }
     }
-    return !sites.empty() && random_.pick(sites)();
+    if (wanted >= kOldestOpset && wanted <= kNewestOpset)
+      consider(opset, plan_.opset, [&] { return change_opset(static_cast<int>(wanted)); });
+    if (sites.empty()) return false;
+    return random_.pick(std::next(sites.begin(), random_.between(0, std::ssize(sites) - 1))->second)();
   }
 
  private:
@@ -324,7 +344,7 @@ bool edit(Plan& plan, Edit kind, const Case& other, std::span<const Comparison> 
     case Edit::outputs:
       return editor.change_outputs();
     case Edit::opset:
-      return editor.change_opset();
+      return editor.change_opset(mix.opset);
     case Edit::symbolic:
       plan.symbolic = !plan.symbolic;
       return true;

@@ -16,6 +16,11 @@ constexpr int kTriesPerMutant = 6;
 constexpr int kTriesPerEdit = 12;
 /// Of a larger parent, a user's model say, a mutant takes one stretch.
 constexpr int kUsualMostNodes = 12;
+// A short stretch is quick, and less likely to hold a node that the target lacks or fails on.
+constexpr double kShortStretch = 0.25;
+constexpr int kMostNodesWhenShort = 2;
+/// A parent with a single hint is there for its sake.
+constexpr double kSingleHintFirst = 0.6;
 constexpr int64_t kUsualElements = 1024;
 constexpr int64_t kUsualMostElements = 8192;
 
@@ -54,16 +59,23 @@ std::optional<Generated> try_mutant(const Scope& scope, const Parents& parents, 
   mix.style.max_elements = most_elements;
   const bool opset_stays = parents.first.opset <= options.newest_opset && options.format == ModelFormat::onnx;
   Plan plan{.opset = opset_stays ? parents.first.opset : options.newest_opset, .reruns = mix.reruns};
-  plan.append(parents.first, static_cast<int>(nodes.hi), random);
+  const int64_t stretch = random.chance(kShortStretch) ? random.between(1, kMostNodesWhenShort) : nodes.hi;
+  plan.append(parents.first, static_cast<int>(std::clamp(stretch, nodes.lo, nodes.hi)), random);
+  const auto apply = [&](Edit kind) {
+    return edit(plan, kind, parents.second, parents.comparisons, mix, random);
+  };
   int left = draw_weighted(weights::kEditsPerMutant, random);
-  if (parents.crossover && edit(plan, Edit::splice, parents.second, {}, mix, random)) --left;
+  if (parents.crossover && apply(Edit::splice)) --left;
+  // A number that the case lacks is often the default of an attribute that it leaves out.
+  if (parents.comparisons.size() == 1 && random.chance(kSingleHintFirst) &&
+      (apply(Edit::comparison) || apply(Edit::attribute)))
+    --left;
   for (int attempt = 0; left > 0 && attempt < kTriesPerEdit; ++attempt) {
-    if (edit(plan, draw_weighted(weights::kEdits, random), parents.second, parents.comparisons, mix, random))
-      --left;
+    if (apply(draw_weighted(weights::kEdits, random))) --left;
   }
   // What was spliced or inserted stays, and the oldest nodes go.
   plan.nodes.erase(plan.nodes.begin(), plan.nodes.end() - std::min(std::ssize(plan.nodes), nodes.hi));
-  if (!fit(mix, plan, scope, most_elements)) return {};
+  if (plan.opset > options.newest_opset || !fit(mix, plan, scope, most_elements)) return {};
 
   Builder builder(mix, random, steering);
   regrow(plan, scope, builder);
@@ -114,11 +126,12 @@ void make_raw(Generated& generated, Random& random) {
 }
 
 Ints numbers_in(const Case& content) {
-  Ints numbers;
+  Ints numbers{content.opset};
   for (const Operand& operand : content.main.operands) {
     if (!operand.is_leaf()) continue;
     numbers.append_range(operand.shape);
     numbers.push_back(std::ssize(operand.shape));
+    numbers.push_back(static_cast<int64_t>(operand.type));
     if (is_parameter(operand)) numbers.append_range(values_of(operand).integers());
   }
   for (const Operation& operation : content.main.operations) {
