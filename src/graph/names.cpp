@@ -18,8 +18,6 @@ char initial(const Operand& operand) {
 
 Strings operand_names(const Graph& main) { return Namer(main).name_main(main); }
 
-std::string operand_name(const Graph& main, OperandId id) { return operand_names(main)[id]; }
-
 Namer::Namer(const Case& content)
     : may_clash_(has_names(content.main) || std::ranges::any_of(content.referenced, has_names)) {}
 

@@ -11,9 +11,6 @@ namespace opsieve {
 /// c1 for a constant and t2 for what is computed, numbered by index. Omitted operands have "".
 Strings operand_names(const Graph& main);
 
-/// One of operand_names(), at the cost of all.
-std::string operand_name(const Graph& main, OperandId id);
-
 /// Hands out names that are unique over all scopes of a model. Name the main graph first, then each body as
 /// a depth-first walk meets it.
 class Namer {

@@ -58,6 +58,7 @@ enum class Ending : uint8_t { replied, died, timed_out, overgrown };
 
 /// What is known of the current server.
 struct Life {
+  bool used = false;
   int64_t jobs = 0;
   int64_t settled_bytes = 0;  ///< after its first job
   int64_t checked_peak_bytes = 0;
@@ -127,6 +128,7 @@ struct Worker::State {
   }
 
   Ending await() {
+    life.used = true;
     FairClock clock;
     std::pair<bool, uint64_t> progress = {process->ready(), 0};
     size_t steps_left = input_counts.size() + 2;  // a scribbled board must not put the deadline off for ever
@@ -305,7 +307,7 @@ Outcome Worker::collect() {
 
 Outcome Worker::run(const Job& job) {
   if (state_->prelude) {
-    state_->restart();
+    if (state_->life.used) state_->restart();
     for (const Job& earlier : *state_->prelude) {
       submit(earlier);
       collect();
