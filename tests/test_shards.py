@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 from commands import FAULTY, HEALTHY, OPSIEVE, environment, fuzz, ids_in, opsieve, summary_of
@@ -131,3 +132,13 @@ def test_the_shard_comes_from_the_scheduler(tmp_path, variables, options, expect
     else:
         summary = summary_of(tmp_path)
         assert (summary["shard"]["index"], summary["shard"]["count"], summary["cases"]) == expected
+
+
+def test_a_campaign_of_format_1_opens_whole(tmp_path):
+    """Never change the sample: users have such folders."""
+    sample = Path(__file__).parent / "report/samples/campaign_1"
+    out = tmp_path / "all"
+    assert "missing shards: 0/2" in merge(sample, out=out).stderr
+    assert counts(out) == counts(sample) and summary_of(out)["corpus"]["cases"] == 1
+    plan = "brittle:Sin,primer:Abs"
+    assert "1 of 1 findings still fail" in opsieve("replay", out, "--target", FAULTY, fault=plan).stdout
