@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <ranges>
 
 #include "bounds/elementwise.hpp"
@@ -14,7 +15,11 @@ namespace {
 
 const Operation* producer_of(const Graph& graph, const Operation& reader, OperandId id) {
   if (!graph.operands[id].is_computed()) return nullptr;
-  for (const Operation& earlier : std::span(graph.operations.data(), &reader) | std::views::reverse) {
+  std::span<const Operation> candidates = graph.operations;
+  // The reader may be a copy, or belong to one of the graph.
+  if (!std::less()(&reader, candidates.data()) && std::less()(&reader, std::to_address(candidates.end())))
+    candidates = {candidates.data(), &reader};
+  for (const Operation& earlier : candidates | std::views::reverse) {
     if (std::ranges::contains(earlier.outputs, id)) return &earlier;
   }
   return nullptr;

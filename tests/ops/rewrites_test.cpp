@@ -41,6 +41,21 @@ TEST(Rewrites, AConstantFactorMayMoveBehindAProduct) {
   EXPECT_LT(ordinary.hi - ordinary.lo, 1e-5);
 }
 
+TEST(Rewrites, AreFoundForACopyOfTheOperationToo) {
+  Case content{.opset = 21};
+  Graph& graph = content.main;
+  graph.add(leaf(Lifetime::input, floats({1}, {2})));
+  graph.add(leaf(Lifetime::constant, floats({}, {0.25})));
+  graph.add(leaf(Lifetime::constant, floats({1}, {3e38})));
+  graph.add({});
+  graph.expose(graph.add({}));
+  graph.operations = {{"Mul", {0, 1}, {3}}, {"MatMul", {3, 2}, {4}}};
+  const std::vector<Bounds> values = evaluate_operands(content, content.inputs(0));
+  const Operation copy = graph.operations[1];
+  const auto value_of = [&](OperandId id) -> const Bounds& { return values[id]; };
+  EXPECT_TRUE(evaluate_operation(content, graph, copy, value_of)[0].real(0).contains(kInf));
+}
+
 TEST(Rewrites, ATinyFactorMayUnderflowTheWeights) {
   const auto scaled = [](double factor) {
     return through("Conv", leaf(Lifetime::input, floats({1, 1, 2}, {1, 3})),
