@@ -115,7 +115,9 @@ class ModelLoader {
     for (size_t i = 0; i < inputs_.size(); ++i) {
       if (!input_ports_[i].has_default) declared.push_back(inputs_[i]);
     }
-    if (declared.size() != loaded_.content.main.inputs.size()) {
+    const Graph& main = loaded_.content.main;
+    const auto name_at = [&](OperandId id) -> const std::string& { return main.operands[id].name; };
+    if (!std::ranges::equal(declared, main.inputs, {}, &Declared::name, name_at)) {
       throw Unsupported("ONNX's converter changed the inputs of the model");
     }
     const auto is_empty = [](const DataSet& data) { return data.inputs.empty() && data.outputs.empty(); };

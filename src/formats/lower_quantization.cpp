@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/require.hpp"
+
 namespace opsieve {
 namespace {
 
@@ -34,6 +36,8 @@ class Lowering {
     return source_.operands[id].quantization;
   }
   Shape parameter_shape(OperandId id) const {
+    // Only with a type has the operand a shape, and scales that are known to fit it.
+    require(source_.operands[id].type != DType::none, "operand {} is quantized, so it needs a type", id);
     return quantization(id)->parameter_shape(source_.operands[id].shape);
   }
 

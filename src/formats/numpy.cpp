@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cstring>
 #include <numeric>
+#include <utility>
 
 namespace opsieve {
 namespace {
@@ -124,11 +125,18 @@ std::string Npz::read(const std::string& name, ByteBudget& budget) const {
   if (!file || zip_stat(archive_.get(), entry.c_str(), 0, &stat) != 0)
     throw Invalid(zip_strerror(archive_.get()));
   budget.spend(stat.size, "the tensors of one run");
-  std::string bytes(stat.size, '\0');
+  // The size is only a claim, so room is made as the bytes come.
+  std::string bytes;
+  bool whole = true;
+  while (whole && bytes.size() < stat.size) {
+    const size_t have = bytes.size();
+    const size_t more = std::min<size_t>(stat.size - have, std::max<size_t>(have, 1 << 16));
+    bytes.resize(have + more);
+    whole = std::cmp_equal(zip_fread(file.get(), &bytes[have], more), more);
+  }
   // The checksum is compared only once a read goes past the end.
   char past = 0;
-  if (zip_fread(file.get(), bytes.data(), bytes.size()) != std::ssize(bytes) ||
-      zip_fread(file.get(), &past, 1) != 0) {
+  if (!whole || zip_fread(file.get(), &past, 1) != 0) {
     throw Invalid(fmt::format("it is damaged: {}", zip_file_strerror(file.get())));
   }
   return bytes;

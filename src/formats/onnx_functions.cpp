@@ -10,8 +10,11 @@
 namespace opsieve {
 namespace {
 
+constexpr std::string_view kInlined = "the model with its functions inlined";
+
 /// Gives the values of a function the names that they have at one call.
 struct Renamer {
+  ByteBudget& budget;
   std::string prefix;
   std::unordered_map<std::string, std::string> bound;
 
@@ -19,6 +22,7 @@ struct Renamer {
     if (name.empty()) return;
     const auto found = bound.find(name);
     name = found == bound.end() ? prefix + name : found->second;
+    budget.spend(name.size(), kInlined);  // the caller's name may be far longer than the function's
   }
 
   void rename(onnx::NodeProto& node) const {
@@ -107,11 +111,12 @@ class FunctionInliner {
     if (call.input_size() > function.input_size() || call.output_size() > function.output_size()) {
       throw Invalid(fmt::format("function {} is called with too many inputs or outputs", function.name()));
     }
-    budget_.spend(function.ByteSizeLong(), "the model with its functions inlined");
+    // Not its size in the file, where a message of hundreds of bytes may take two.
+    budget_.spend(function.SpaceUsedLong(), kInlined);
     Nodes nodes = function.node();
     check_opset(function, nodes);
 
-    Renamer renamer{fmt::format("{}#{}/", function.name().substr(0, 40), ++call_count_)};
+    Renamer renamer{budget_, fmt::format("{}#{}/", function.name().substr(0, 40), ++call_count_)};
     for (int i = 0; i < function.input_size(); ++i) {
       renamer.bound[function.input(i)] = i < call.input_size() ? call.input(i) : "";
     }
@@ -145,7 +150,7 @@ class FunctionInliner {
         if (attribute.ref_attr_name().empty()) {
           *bound.Add() = std::move(attribute);
         } else if (const auto found = values.find(attribute.ref_attr_name()); found != values.end()) {
-          budget_.spend(found->second->ByteSizeLong(), "the model with its functions inlined");
+          budget_.spend(found->second->SpaceUsedLong(), kInlined);
           (*bound.Add() = *found->second).set_name(attribute.name());
         }
       }

@@ -102,6 +102,7 @@ void keep_old_resize_geometry(onnx::NodeProto& node) {
 void convert(onnx::ModelProto& model, int64_t opset) {
   refuse_changed_meanings(*model.mutable_graph(), opset);
   // What the user declared is to stay, not what inference makes of it.
+  const auto inputs = model.graph().input();
   const auto outputs = model.graph().output();
   try {
     // Broadcasting was spelled differently before opset 7, and converting it takes shapes.
@@ -115,9 +116,12 @@ void convert(onnx::ModelProto& model, int64_t opset) {
       cause.remove_prefix(at + kLead.size());
     throw Unsupported(fmt::format("ONNX cannot convert opset {} to {}: {}", opset, kOldestOpset, cause));
   }
-  auto& converted = *model.mutable_graph()->mutable_output();
-  for (int i = 0; i < std::min(converted.size(), outputs.size()); ++i)
-    *converted[i].mutable_type() = outputs[i].type();
+  const auto restore = [](const auto& declared, auto& converted) {
+    for (int i = 0; i < std::min(converted.size(), declared.size()); ++i)
+      *converted[i].mutable_type() = declared[i].type();
+  };
+  restore(inputs, *model.mutable_graph()->mutable_input());
+  restore(outputs, *model.mutable_graph()->mutable_output());
   if (opset <= 10) for_each_node(*model.mutable_graph()->mutable_node(), keep_old_resize_geometry);
   sort_nodes(*model.mutable_graph());
 }

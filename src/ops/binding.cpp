@@ -63,6 +63,11 @@ void Binding::check_form() const {
     }
   }
   if (!wanted.empty() && schema.output(wanted.size() - 1) == nullptr) violate("number of outputs");
+  for (size_t position = 0; position < schema.outputs.size(); ++position) {
+    const Schema::Parameter& parameter = schema.outputs[position];
+    const bool given = position < wanted.size() && (*wanted[position] || parameter.variadic);
+    if (!given && is_needed(parameter)) violate("presence of", parameter.name);
+  }
   for (const Attribute& given : node.attributes) {
     const Schema::Property* property = schema.attribute(given.name);
     if (property == nullptr) violate("no such attribute as", given.name);

@@ -191,7 +191,7 @@ std::vector<Bounds> evaluate_operation(const Case& content, const Graph& graph, 
   const auto evaluate = [&](const Node& given) {
     std::vector<Bounds> results = check_node(given);
     const std::vector<Argument>& inputs = given.inputs;
-    if (inputs.size() >= 2 && inputs[0].bounds != nullptr && inputs[1].bounds != nullptr)
+    if (!results.empty() && inputs.size() >= 2 && inputs[0].bounds != nullptr && inputs[1].bounds != nullptr)
       allow_rewrites(content.opset, graph, operation, *inputs[0].bounds, *inputs[1].bounds, results[0]);
     return results;
   };

@@ -15,6 +15,9 @@
 namespace opsieve {
 namespace {
 
+/// A target that overwrites its frames can name a new place with every crash.
+constexpr size_t kMostKnown = 4096;
+
 /// Empty if the bytes lie outside the file.
 template <class Entry>
 std::vector<Entry> read_table(std::ifstream& file, uint64_t offset, uint64_t size) {
@@ -66,6 +69,7 @@ std::string function_at(const std::string& module, uint64_t offset) {
   static std::mutex mutex;
   static std::map<std::pair<std::string, uint64_t>, std::string> known;  // the same crashes come often
   const std::scoped_lock lock(mutex);
+  if (known.size() == kMostKnown) known.clear();
   std::string& name = known[{module, offset}];
   if (name.empty()) name = readable_name(mangled_name_at(module, offset));
   if (name.empty()) name = fmt::format("{}+{:#x}", std::filesystem::path(module).filename().string(), offset);

@@ -54,8 +54,11 @@ void validate_buffer(const Buffer& buffer, DType type, const Shape& shape) {
 }
 
 Tensor materialize(const Buffer& buffer, DType type, const Shape& shape) {
-  if (const auto* seeded = std::get_if<Seeded>(&buffer)) return draw_values(*seeded, type, shape);
   if (const auto* values = std::get_if<Literal>(&buffer)) return {type, shape, *values->bytes};
+  // Each takes 8 bytes on the way, however narrow its type.
+  if (element_count(shape) > int64_t{1} << 28)
+    throw Unsupported(fmt::format("shape {} is over the limit of 2^28 generated values", shape_text(shape)));
+  if (const auto* seeded = std::get_if<Seeded>(&buffer)) return draw_values(*seeded, type, shape);
   if (const auto* value = std::get_if<Scalar>(&buffer)) return repeat(*value, type, shape);
   return {type, shape, std::string(byte_count(type, element_count(shape)), '\0')};
 }

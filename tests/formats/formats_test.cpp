@@ -9,6 +9,7 @@
 #include "formats/load.hpp"
 #include "formats/numpy.hpp"
 #include "formats/onnx_export.hpp"
+#include "formats/onnx_import.hpp"
 #include "formats/onnx_tensor.hpp"
 #include "graph/describe.hpp"
 #include "graph/sample_cases.hpp"
@@ -248,6 +249,29 @@ TEST_F(Formats, RefusesFunctionsWithoutEnd) {
   EXPECT_THAT(loading(model_of(text)), refuses<Unsupported>("nested"));
 }
 
+TEST_F(Formats, CountsWhatInliningTakesInMemory) {
+  const auto inline_in_a_megabyte = [](onnx::ModelProto model) {
+    ByteBudget budget;
+    budget.spend(kMaxImportBytes - (1 << 20), "");
+    inline_functions(model, budget);
+  };
+  const auto model = model_of("g (float[1] x) => (float[1] y) { y = local.F(x) }" + kLocal +
+                              "F (a) => (b) { b = Sum(a, a, a, a) }");
+  EXPECT_NO_THROW(inline_in_a_megabyte(model));
+  auto long_name = model;
+  long_name.mutable_graph()->mutable_node(0)->set_input(0, std::string(1 << 19, 'x'));
+  EXPECT_THROW(inline_in_a_megabyte(long_name), Unsupported);
+  auto empty_attributes = model;
+  for (int i = 0; i < 10'000; ++i) empty_attributes.mutable_functions(0)->mutable_node(0)->add_attribute();
+  EXPECT_THROW(inline_in_a_megabyte(empty_attributes), Unsupported);
+}
+
+TEST_F(Formats, TheConverterLeavesInputsAsDeclared) {
+  put(model_of("g (float[2] x, float[n] i) => (float[n, n] i) { y = Clip<min = 0.0>(x) }", 8));
+  const Graph main = load_path(folder).content.main;
+  EXPECT_THAT(main.operands[main.inputs[1]].shape, ElementsAre(8));
+}
+
 TEST_F(Formats, ConvertsOldOpsetsOnlyWhereTheMeaningStays) {
   EXPECT_THAT(imported(model_of("g (float[1,2] x) => (float[2] y) { y = Squeeze<axes = [0]>(x) }", 11)),
               AllOf(HasSubstr("int64[1] = {0}"), Not(HasSubstr("axes"))));
@@ -379,6 +403,20 @@ TEST_F(Formats, ReadsNpz) {
   EXPECT_THAT(load_path(folder).recorded, ElementsAre(ElementsAre(floats({1}, {6}))));
   fs::resize_file(folder / "data.npz", 50);
   EXPECT_THAT(loading(), refuses("data.npz: it is unreadable, cut short"));
+}
+
+TEST_F(Formats, ReadsAnArchivedArrayInPieces) {
+  std::string bytes(300'000, '\0');
+  Random random(1);
+  for (char& byte : bytes) byte = static_cast<char>(random.below(4));
+  put_npz("data.npz", {{"a", bytes}});
+  ByteBudget budget;
+  EXPECT_TRUE(Npz(folder / "data.npz").read("a", budget) == bytes);
+
+  std::string archive = read_file(folder / "data.npz");
+  archive[archive.rfind("PK\1\2") + 27] = '\x7f';  // the high byte of the size in its directory
+  write_file(folder / "data.npz", archive);
+  EXPECT_THAT([&] { Npz(folder / "data.npz").read("a", budget); }, refuses("damaged"));
 }
 
 TEST_F(Formats, ReadsNpyOfAnyOrderEndiannessAndVersion) {

@@ -96,7 +96,8 @@ Ids branch(const Node& n) {
     const Graph graph = shaped_body(n, *bodies[side], {});
     Lowering inner(n.owner.model, n.owner.content, graph);
     const Ids results = lower_body(n, inner, arguments, firsts[side]);
-    for (size_t i = 0; i < forms.size(); ++i) add_output_like(inner, results.at(i), forms[i]);
+    need(results.size() == forms.size(), "a branch with the wrong number of outputs");
+    for (size_t i = 0; i < forms.size(); ++i) add_output_like(inner, results[i], forms[i]);
     options.emplace_back(inner.index);
   }
   arguments.insert(arguments.begin(), n.input(0));
@@ -129,10 +130,11 @@ Ids loop(const Node& n) {
   const Graph graph = shaped_body(n, body, {state.begin(), state.begin() + static_cast<int64_t>(passed)});
   Lowering inner(n.owner.model, n.owner.content, graph);
   const Ids results = lower_body(n, inner, arguments, 0);
+  need(results.size() == passed - 1, "a body with the wrong number of outputs");
   Subgraph& h = inner.g;
   inner.add_output(elementwise(h, "ADD", {h.inputs[0], h.scalar(DType::int64, 1)}, {byte(0)}));
-  inner.add_output(reshaped(h, results.at(0), state[1].shape));
-  for (size_t i = 2; i < passed; ++i) add_output_like(inner, results.at(i - 1), state[i]);
+  inner.add_output(reshaped(h, results[0], state[1].shape));
+  for (size_t i = 2; i < passed; ++i) add_output_like(inner, results[i - 1], state[i]);
   h.outputs.insert(h.outputs.end(), h.inputs.begin() + static_cast<int64_t>(passed), h.inputs.end());
   const Ids last = g.append({n.row, arguments, {add_condition(n, state), inner.index}}, state);
   return {last.begin() + 2, last.begin() + static_cast<int64_t>(passed)};

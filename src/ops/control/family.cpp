@@ -48,6 +48,25 @@ Bounds stack(Signature& s, Tensors steps, int64_t axis) {
   return concat(parts, static_cast<int>(axis));
 }
 
+/// Counts the iterations of a Loop or Scan together with those of all inside it, since theirs multiply.
+class IterationCount {
+ public:
+  IterationCount() {
+    if (depth_++ == 0) count_ = 0;
+  }
+  IterationCount(const IterationCount&) = delete;
+  ~IterationCount() { --depth_; }
+
+  void add() const {
+    if (++count_ > kMostIterations)
+      throw Unsupported("a Loop or Scan, with those inside it, is over the limit of 100,000 iterations");
+  }
+
+ private:
+  static inline thread_local int depth_ = 0;
+  static inline thread_local int64_t count_ = 0;
+};
+
 /// What the iterations carry on and what they have given out.
 struct Iterations {
   Iterations(Signature& s, Tensors initial) : carried(std::move(initial)) {
@@ -56,16 +75,22 @@ struct Iterations {
   }
 
   void take(Signature& s, std::span<Bounds> outputs) {
+    count.add();
     s.require("number of the body's outputs", outputs.size() == carried.size() + scanned.size());
     for (size_t i = 0; i < carried.size(); ++i) {
       s.require("a carried value keeps its type", outputs[i].type == carried[i].type);
       carried[i] = std::move(outputs[i]);
     }
-    for (size_t i = 0; i < scanned.size(); ++i) scanned[i].push_back(std::move(outputs[carried.size() + i]));
+    for (size_t i = 0; i < scanned.size(); ++i)
+      scanned_elements += scanned[i].emplace_back(std::move(outputs[carried.size() + i])).size();
+    if (scanned_elements > kMaxJudgedElements)
+      throw Unsupported("scan outputs are over the limit of 2^27 elements");
   }
 
   Tensors carried;
   std::vector<Tensors> scanned;
+  int64_t scanned_elements = 0;
+  IterationCount count;
 };
 
 void if_op(Signature& s) {
@@ -99,7 +124,6 @@ void loop(Signature& s) {
     const Integer goes_on = s.has("cond") ? truth_of(s, condition) : Integer(1);
     if (!goes_on.is_point()) throw Unsupported("a Loop's condition may go either way");
     if (goes_on.lo == 0) break;
-    if (i == kMostIterations) throw Unsupported("a Loop is over the limit of 100,000 iterations");
     Tensors outputs = run_body(i);
     s.require("number of the body's outputs", !outputs.empty());
     condition = std::move(outputs[0]);
@@ -139,7 +163,6 @@ void scan(Signature& s) {
     s.require("sequences have one length", sequences[k].shape[axes[k]] == sequences[0].shape[axes[0]]);
   }
   const int64_t length = sequences[0].shape[axes[0]];
-  if (length > kMostIterations) throw Unsupported("a Scan is over the limit of 100,000 iterations");
   s.assume("a sequence that is not empty", length > 0);
   for (int64_t i = 0; i < length; ++i) {
     Tensors inputs = iterations.carried;
