@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.28)
 project(opsieve VERSION 0.1.0 LANGUAGES C CXX)
 
 option(OPSIEVE_TESTS "Build the tests and benchmarks" OFF)
+option(OPSIEVE_SANITIZE "With the tests and clang: build for ./dev sanitize" OFF)
 
 set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -38,6 +39,9 @@ if(OPSIEVE_TESTS)
   find_package(GTest REQUIRED)
   enable_testing()
 endif()
+if(OPSIEVE_SANITIZE)
+  include(cmake/sanitize.cmake)
+endif()
 
 # Each part uses only those before it.
 foreach(part base tensor graph solve bounds ops formats generate run triage fuzzer report campaign cli)
@@ -48,4 +52,5 @@ add_subdirectory(bench EXCLUDE_FROM_ALL)
 include(cmake/package.cmake)
 if(OPSIEVE_TESTS)
   add_subdirectory(examples/own-operator EXCLUDE_FROM_ALL)  # for clang-tidy; its test builds it out of the tree
+  add_subdirectory(tests/fuzz EXCLUDE_FROM_ALL)
 endif()

@@ -1,9 +1,5 @@
 // libFuzzer harness for opsieve/aicpu.hpp, and for the example kernels behind it.
 //
-//   clang++ -std=c++17 -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all -I include
-//       tests/fuzz/launch_block.cpp examples/aicpu/kernels.cpp -o launch_block
-//   ./launch_block -max_len=12000 CORPUS tests/fuzz/seeds/launch_block
-//
 // An input is a byte of flags, a 16-bit length, that many bytes of extension records, then the block. Each
 // buffer is allocated exactly as long as the block says, so a read one byte further is caught.
 #include <fuzzer/FuzzedDataProvider.h>
