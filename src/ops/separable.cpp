@@ -63,7 +63,7 @@ class Prober {
           "a large case is one valid operation and one run, without empty, quantized or "
           "packed operands");
     }
-    for (const OperandId id : operation().inputs) {
+    for (size_t id = 0; id < values_.size(); ++id) {
       if (!graph.operands[id].is_leaf()) continue;
       values_[id] = Bounds(values_of(graph.operands[id]));
       // Bounds in 16 bits are too wide to tell one formula from another.

@@ -1,4 +1,4 @@
-// Cases that pass validation, but that evaluation or an export must refuse.
+// Cases that pass validation, but that no generator makes.
 #include "formats/export.hpp"
 #include "graph/sample_cases.hpp"
 #include "graph/validate.hpp"
@@ -71,6 +71,16 @@ TEST(OddCases, AQuantizedOperandNeedsATypeToBeExported) {
   Case content = chain_case();
   content.main.operands[2] = {.quantization = Quantization{.axis = 3}};
   EXPECT_THAT(exporting(content, ModelFormat::onnx), refuses("operand 2 is quantized"));
+}
+
+TEST(OddCases, AnInputThatNothingReadsMayBeStretched) {
+  Case content{.opset = 18};
+  content.main.add({DType::float32, {3}, Lifetime::input});
+  content.main.add({DType::float32, {4}, Lifetime::input, {}, {"stretched:4000"}});
+  content.main.expose(content.main.add({}));
+  content.main.operations = {{"Abs", {0}, {2}}};
+  expect(content);
+  EXPECT_NO_THROW(exporting(content, ModelFormat::calls)());
 }
 
 TEST(OddCases, ABodyThatNeverRunsMayLackOutputs) {

@@ -81,15 +81,16 @@ void slice_op(Signature& s) {
   }
   const bool has_axes = s.has("axes");
   Ints axes = has_axes ? s.axes("axes", x.rank(), {1, x.rank()}) : first_naturals(x.rank());
+  Ints steps(axes.size(), 1);
   const auto per_axis = [&](const char* name, FunctionRef<int64_t(Random&, size_t)> draw) {
     return s.integers_drawn(name, [&](Random& random) {
+      s.require("the lists have one length", steps.size() == axes.size());  // a mutant may keep its steps
       Ints list(axes.size());
       for (size_t i = 0; i < list.size(); ++i) list[i] = draw(random, i);
       return list;
     });
   };
   const bool has_steps = s.has("steps");
-  Ints steps(axes.size(), 1);
   if (has_steps) {
     steps = per_axis("steps", [&](Random& random, size_t) {
       return random.chance(0.03) ? random.pick({largest, -largest, -largest - 1})
