@@ -29,7 +29,8 @@ function(finish_sanitizer_build)
     endif()
     add_dependencies(sanitized ${suite}_test)
     get_target_property(folder ${suite}_test SOURCE_DIR)
-    set_tests_properties(${suite} DIRECTORY ${folder} PROPERTIES LABELS sanitized)
+    set_tests_properties(${suite} DIRECTORY ${folder} PROPERTIES LABELS sanitized
+                         ENVIRONMENT GTEST_FILTER=-*.ReachesEvery*)  # minutes of draws, only to count them
   endforeach()
 endfunction()
 cmake_language(DEFER CALL finish_sanitizer_build)

@@ -35,7 +35,7 @@ def main(harness: Path, *flags: str) -> int:
             run.append("-mutate_depth=2")  # more changes in a row leave no case valid
         command = [harness, *LIMITS, f"-artifact_prefix={kept}/", "-print_final_stats=1", *run, *flags, seeds]
         # A step that is given up as large may leak, in libraries that do not expect it.
-        options = f"detect_leaks={int(name not in READERS_OF_CASES)}:quarantine_size_mb=64"
+        options = f"{os.environ.get('ASAN_OPTIONS', '')}:detect_leaks={int(name not in READERS_OF_CASES)}"
         return subprocess.run(
             command, env={**os.environ, "TMPDIR": scratch, "ASAN_OPTIONS": options}
         ).returncode
