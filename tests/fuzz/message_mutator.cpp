@@ -200,7 +200,7 @@ class Mutation {
   }
 
   double edge_real() {
-    const double size = random_.pick<double>(
+    const auto size = random_.pick<double>(
         {0, 0.5, 1e-3, 1e-30, FLT_TRUE_MIN, DBL_TRUE_MIN, 65504, 1e30, FLT_MAX, DBL_MAX, INFINITY, NAN});
     if (random_.chance(0.3)) return static_cast<double>(edge_integer());
     return random_.chance(0.3) ? -size : size;
