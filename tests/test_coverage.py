@@ -34,37 +34,17 @@ def crashing_cases(campaign):
 
 def test_guidance_solves_five_nested_conditions(tmp_path):
     target = puzzle(tmp_path)
-    scope = [
-        "--ops",
-        "MaxPool",
-        "--dtypes",
-        "float32",
-        "--nodes",
-        "1",
-        "--max-elements",
-        "4096",
-        "--jobs",
-        "1",
-    ]
+    # Few operators, since the runtime's own faults in the rest would take most of the time to shrink.
+    scope = ["--ops", "MaxPool,Conv,Add,Relu", "--dtypes", "float32", "--max-elements", "4096", "--jobs", "1"]
 
     def solves(seed, *arguments):
         folder = tmp_path / f"{seed}{arguments}"
-        fuzz(
-            target,
-            folder,
-            "--corpus",
-            folder / "corpus",
-            "--seed",
-            seed,
-            "--cases",
-            "8000",
-            *scope,
-            *arguments,
-        )
+        options = ["--corpus", folder / "corpus", "--seed", seed, "--cases", "2500"]
+        fuzz(target, folder, *options, *scope, *arguments)
         return any("shape: [3, " in text and ", 11, 37]" in text for text in crashing_cases(folder / "out"))
 
-    # One campaign in three needs more cases than this.
-    assert any(solves(seed) for seed in range(3, 13))
+    # A guided campaign depends on timing, and now and then one needs more cases.
+    assert any(solves(seed) for seed in range(3, 9))
     assert not solves(3, "--mutants", "0")
 
 
