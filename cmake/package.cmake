@@ -13,7 +13,9 @@ foreach(part base tensor graph solve bounds ops)
 endforeach()
 
 function(opsieve_offer target name)
-  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+  # CMake would keep room for the later path with empty entries, which stand for the current folder: a fuzzer
+  # would then load whatever libonnx.so lies there.
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} BUILD_WITH_INSTALL_RPATH ON)
   get_target_property(type ${target} TYPE)
   if(type STREQUAL EXECUTABLE)
     add_executable(opsieve::${name} ALIAS ${target})

@@ -14,6 +14,7 @@ function(opsieve_tests name)
     target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
     target_compile_options(${name}_test PRIVATE -O0)  # halves their compile time
     target_link_libraries(${name}_test PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
+    set_target_properties(${name}_test PROPERTIES BUILD_WITH_INSTALL_RPATH OFF)
     add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
   endif()
 endfunction()

@@ -3,6 +3,7 @@ set(folder ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_SHARED_MODULE_PREFIX "")
 set(CMAKE_INSTALL_RPATH "$ORIGIN/env/lib")
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)  # see cmake/package.cmake
 include_directories(${PROJECT_SOURCE_DIR}/include)
 # A plain RPATH would also serve our libraries to the user's plug-in, ahead of its own.
 add_link_options(LINKER:--enable-new-dtags)

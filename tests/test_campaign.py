@@ -198,3 +198,10 @@ def test_a_crash_that_does_not_repeat_is_kept_apart_from_one_that_does(tmp_path)
     fuzz(tmp_path / "out", *options, target=f"python:{tmp_path / 'moody.py'}", fault="crash")
     assert [finding["title"] for finding in summary_of(tmp_path / "out")["findings"]] == ["Sin: crash"]
     assert list((tmp_path / "out/unrepeated").glob("*/case.txtpb"))
+
+
+def test_no_library_is_loaded_from_the_current_folder(tmp_path, monkeypatch):
+    for name in ("libonnx.so", "libstdc++.so.6"):
+        (tmp_path / name).write_text("not a library")
+    monkeypatch.chdir(tmp_path)
+    assert fuzz("out", "--cases", 1, target="onnxruntime").returncode == 0

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -155,6 +156,34 @@ def test_raw_mutants_are_refused_or_findings(corpus, tmp_path):
     )
     assert summary["invalid_cases"] > 200
     assert opsieve("fuzz", "--target", "onnxruntime", "--raw", "0.5", "--out", tmp_path / "x").returncode == 2
+
+
+RAW = """version: 1 opset: 21 broken: "Graph: raw size"
+main {
+  operands { id: 0 lifetime: INPUT type: "float32" shape: [2] buffer { literal { floats: [1, 2] } } }
+  operands { id: 1 lifetime: CONSTANT type: "float32" shape: [2] buffer { literal { floats: [3, 4] } } }
+  operands { id: 2 lifetime: OUTPUT type: "float32" shape: [2] }
+  operations { op: "Add" inputs: [0, 1] outputs: [2] attributes { name: "raw size" ints { values: [1, 0, SIZE] } } }
+  inputs: [0] outputs: [2]
+}"""
+DIES_OF_A_BAD_SIZE = """import os
+def prepare(model):
+    if any(list(one.dims) != [len(one.raw_data) // 4] and one.dims for one in model.graph.initializer):
+        os.abort()
+    raise NotImplementedError
+"""
+
+
+@pytest.mark.parametrize("size", [-1, 200])
+def test_the_script_of_a_raw_finding_has_its_damaged_constant(tmp_path, size):
+    (tmp_path / "raw.txtpb").write_text(RAW.replace("SIZE", str(size)))
+    (tmp_path / "dies.py").write_text(DIES_OF_A_BAD_SIZE)
+    target = f"python:{tmp_path}/dies.py"
+    assert (
+        opsieve("shrink", tmp_path / "raw.txtpb", "--target", target, "--out", tmp_path / "bug").returncode
+        == 1
+    )
+    assert subprocess.run([sys.executable, tmp_path / "bug/repro.py"]).returncode == 1
 
 
 def test_a_libfuzzer_crash_file_opens_in_every_command(tmp_path, monkeypatch):

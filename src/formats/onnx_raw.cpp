@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "graph/raw_fault.hpp"
 
 namespace opsieve {
@@ -59,7 +60,8 @@ void change_form(onnx::GraphProto& graph, const std::string& name, RawFault kind
 void apply(onnx::GraphProto& graph, onnx::NodeProto& node, RawFault kind, const onnx::AttributeProto& how) {
   auto& names =
       kind == RawFault::output_index || node.input().empty() ? *node.mutable_output() : *node.mutable_input();
-  if (names.empty() || how.ints_size() != 3) return;
+  if (how.ints_size() != 3) throw Invalid("the attribute \"" + how.name() + "\" takes three integers");
+  if (names.empty()) return;
   std::string& name = names[place(how.ints(0), names.size())];
   if (kind == RawFault::input_index || kind == RawFault::output_index) {
     name = any_name(graph, how.ints(2));

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <set>
 
+#include "base/error.hpp"
 #include "formats/onnx_tensor.hpp"
 #include "graph/case.hpp"
 #include "report/text.hpp"
@@ -22,6 +23,7 @@ constexpr size_t kWidth = 88;
 bool is_numpy_type(DType type) { return type < DType::bfloat16; }
 
 std::string onnx_type(int number) {
+  if (!onnx::TensorProto::DataType_IsValid(number)) return fmt::to_string(number);
   return "onnx.TensorProto." +
          std::string(onnx::TensorProto::DataType_Name(static_cast<onnx::TensorProto::DataType>(number)));
 }
@@ -115,18 +117,42 @@ std::string spelt_out(const Tensor& tensor) {
 
 bool is_large(const Tensor& tensor) { return tensor.size() > kMostSpeltOut && !is_uniform(tensor); }
 
-/// ONNX's string attributes are bytes, and need not be UTF-8.
-std::string string_attribute(const std::string& bytes) {
-  if (std::ranges::all_of(bytes, [](unsigned char c) { return c < 0x80; })) return python_text(bytes);
+std::string bytes_literal(const std::string& bytes) {
   std::string text = "b\"";
   for (const unsigned char c : bytes) text += fmt::format("\\x{:02x}", c);
   return text + '"';
+}
+
+/// ONNX's string attributes are bytes, and need not be UTF-8.
+std::string string_attribute(const std::string& bytes) {
+  const bool is_ascii = std::ranges::all_of(bytes, [](unsigned char c) { return c < 0x80; });
+  return is_ascii ? python_text(bytes) : bytes_literal(bytes);
 }
 
 std::string list_of(const auto& items, const auto& write) {
   Strings texts;
   for (const auto& item : items) texts.push_back(write(item));
   return python_list("[", texts, "]");
+}
+
+/// That of a raw case may have any type and sizes, which no array can hold.
+bool is_damaged(const onnx::TensorProto& proto) {
+  const std::optional<DType> type = dtype_from_onnx(proto.data_type());
+  if (!type || *type == DType::none) return true;
+  try {
+    const Shape shape(proto.dims().begin(), proto.dims().end());
+    return byte_count(*type, element_count(shape)) != proto.raw_data().size();
+  } catch (const Invalid&) {
+    return true;
+  }
+}
+
+std::string field_by_field(const onnx::TensorProto& proto) {
+  Strings fields = {"name=" + python_text(proto.name()),
+                    fmt::format("dims=[{}]", fmt::join(proto.dims(), ", "))};
+  if (proto.has_data_type()) fields.push_back("data_type=" + onnx_type(proto.data_type()));
+  if (proto.has_raw_data()) fields.push_back("raw_data=" + bytes_literal(proto.raw_data()));
+  return python_list("onnx.TensorProto(", fields, ")");
 }
 
 std::string declaration(const onnx::ValueInfoProto& value) {
@@ -236,6 +262,7 @@ class PythonSource::ModelWriter {
   }
 
   std::string constant(const onnx::TensorProto& proto) {
+    if (is_damaged(proto)) return field_by_field(proto);
     const Tensor tensor{static_cast<DType>(proto.data_type()),
                         Shape(proto.dims().begin(), proto.dims().end()), proto.raw_data()};
     const std::string file = fmt::format("constants/{}.pb", stored_);

@@ -92,7 +92,22 @@ TEST(FindingFolder, NamesItsTargetFromAnyFolder) {
 TEST(Summary, ReadsBackWholeAndRanksFindings) {
   const Path folder = fresh_folder();
   EXPECT_FALSE(read_summary(folder));
-  Summary summary{onnxruntime_subject(), {{UINT64_MAX, 9}}, 1, 2, 3, 4, 5, 8, 6, 0.1, 0.2, 0.3,
+  Summary summary{onnxruntime_subject(),
+                  "7e",
+                  {1, 4},
+                  {"a-1"},
+                  {"0/4"},
+                  {{UINT64_MAX, 9}},
+                  1,
+                  2,
+                  3,
+                  4,
+                  5,
+                  8,
+                  6,
+                  0.1,
+                  0.2,
+                  0.3,
                   {{"Add: types", 2}}};
   summary.reach = {
       {{"Add", {{"int8", {1, 2, 3}}}}}, {{"Add", {{"a=1", 4}}}}, {{"Add", {{"Add", 5}}}}, {{"gelu", 6}}};
