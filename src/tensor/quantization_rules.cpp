@@ -16,13 +16,14 @@ void validate_quantization(const Quantization& quantization, DType type, const S
   require(quantization.block_size >= 0 && quantization.block_size <= kMaxElements,
           "quantization cannot have block size {}", quantization.block_size);
   require(quantization.block_size == 0 || quantization.axis, "quantization in blocks needs an axis");
+  require(quantization.axis.value_or(0) >= 0, "quantization axis {} is negative",
+          quantization.axis.value_or(0));
   if (type == DType::none) return;
 
   const bool small_float = is_float(type) && info(type).bits <= 8;
   require(is_integer(type) || small_float, "quantization does not apply to {}", type);
   if (const auto axis = quantization.axis) {
-    require(*axis >= 0 && *axis < std::ssize(shape), "quantization axis {} is outside rank {}", *axis,
-            shape.size());
+    require(*axis < std::ssize(shape), "quantization axis {} is outside rank {}", *axis, shape.size());
   }
   const int64_t needed = element_count(quantization.parameter_shape(shape));
   require(std::ssize(quantization.scales) == needed, "quantization has {} scales but needs {}",

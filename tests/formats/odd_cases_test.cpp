@@ -71,6 +71,8 @@ TEST(OddCases, AQuantizedOperandNeedsATypeToBeExported) {
   Case content = chain_case();
   content.main.operands[2] = {.quantization = Quantization{.axis = 3}};
   EXPECT_THAT(exporting(content, ModelFormat::onnx), refuses("operand 2 is quantized"));
+  content.main.operands[2].quantization->axis = -9;
+  EXPECT_THAT([&] { validate(content); }, refuses("axis -9 is negative"));
 }
 
 TEST(OddCases, AnInputThatNothingReadsMayBeStretched) {
