@@ -55,7 +55,9 @@ def test_guidance_solves_five_nested_conditions(tmp_path):
 )
 def test_other_kinds_of_counters(tmp_path, compiler, flags):
     target = puzzle(tmp_path, compiler, flags)
-    _, summary = fuzz(target, tmp_path, "--corpus", tmp_path / "corpus", "--cases", "100", *SMALL)
+    _, summary = fuzz(
+        target, tmp_path, "--corpus", tmp_path / "corpus", "--cases", "100", "--ops", "Add,Relu", *SMALL
+    )
     assert summary["corpus"]["edges"] >= 3
 
 

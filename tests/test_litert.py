@@ -155,6 +155,21 @@ def test_a_dequantization_may_round_both_its_terms(tmp_path):
     assert check(path, target="litert")[1][0]["verdict"] == "pass"
 
 
+def test_an_integer_root_may_refuse_a_negative_value(tmp_path):
+    assert check(stored(tmp_path, "Sqrt", 0.1), target="litert")[1][0]["verdict"] != "finding"
+
+
+def test_a_flushed_sixth_in_hard_swish_is_no_finding(tmp_path):
+    path = tmp_path / "case.txtpb"
+    path.write_text(
+        'version: 1 opset: 22 main { operands { id: 0 lifetime: INPUT type: "float32" shape: [4]'
+        " buffer { literal { floats: [1, 1, 5.97577564e-38, 1] } } }"
+        ' operands { id: 1 lifetime: OUTPUT type: "float32" }'
+        ' operations { op: "HardSwish" inputs: [0] outputs: [1] } inputs: [0] outputs: [1] }'
+    )
+    assert check(path, target="litert")[1][0]["verdict"] == "pass"
+
+
 def test_what_tflite_lacks_is_named(tmp_path):
     _, (line,) = check(stored(tmp_path, "Erf", 0.01), target="litert")
     assert (line["verdict"], line["detail"]) == ("unsupported", "TFLite has no Erf")

@@ -104,12 +104,12 @@ def test_unsupported_forms_are_avoided_and_their_neighbours_still_tested(tmp_pat
         1,
         *SMALL,
         "--cases",
-        1000,
+        2000,
         "--out",
         tmp_path / "out",
     )
     summary = summary_of(tmp_path / "out")
-    assert 0 < summary["unsupported"] < 70
+    assert 0 < summary["unsupported"] < 100
     assert summary["reach"]["attributes"]["CumSum"]["exclusive=1"] > 20
     assert summary["reach"]["operators"]["Clip"]["float32"]["passed"] > 100
     assert any(

@@ -19,10 +19,10 @@ constexpr size_t kMostMessageBytes = 4096;
 std::string messages;
 
 /// What kernels say of a type or a form that they lack. FLOOR_DIV rules out a zero divisor on purpose, even a
-/// float.
-constexpr std::string_view kLacking[] = {"not supported",           "Unsupported",  "unsupported",
-                                         "not currently supported", "nly support",  "Didn't find op",
-                                         "does not support",        "Division by 0"};
+/// float, and the integer SQRT and RSQRT a negative value, whose NaN they could not hold.
+constexpr std::string_view kLacking[] = {"not supported",           "Unsupported",   "unsupported",
+                                         "not currently supported", "nly support",   "Didn't find op",
+                                         "does not support",        "Division by 0", "is only defined for"};
 
 ssize_t keep_message(void* /*cookie*/, const char* text, size_t size) {
   const std::string_view line(text, size);

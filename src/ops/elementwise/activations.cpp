@@ -103,7 +103,15 @@ void hard_sigmoid(Signature& s) {
 void hard_swish(Signature& s) {
   const Input input = s.input(0);
   const Bounds& x = *input;
-  s.result(gated(x, hard_sigmoid_of(x, single_precision(1.0 / 6), 0.5)));
+  const Real sixth = single_precision(1.0 / 6);
+  Bounds y = gated(x, hard_sigmoid_of(x, sixth, 0.5));
+  // As (x / 6) * clip(x + 3, 0, 6), the first factor underflows before the result does.
+  const double underflows = 16 * working().normal;
+  for (int64_t i = 0; i < x.size(); ++i) {
+    if (const Real value = x.real(i); value.is_finite() && value.magnitude() < underflows)
+      y.set(i, hull(y.real(i), value * sixth * (value + 3.0)));
+  }
+  s.result(std::move(y));
 }
 
 void swish(Signature& s) {
