@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 import onnx
+
 from run import adopt_orphans, children_cpu_seconds, show
 
 TARGETS = ["onnxruntime", "openvino", "opencv", "litert", "libtorch", "onednn"]

@@ -175,8 +175,9 @@ class prepare:
             time.sleep(1.5)
         if os.environ["OPSIEVE_FAULT"] == "crash" and "Sin" in operators:
             os.abort()
-        if os.environ["OPSIEVE_FAULT"] == "crash" and len(self.loaded) == 60 and not os.path.exists(__file__ + "~"):
-            open(__file__ + "~", "w").close()
+        once = __file__ + "~"
+        if os.environ["OPSIEVE_FAULT"] == "crash" and len(self.loaded) == 60 and not os.path.exists(once):
+            open(once, "w").close()
             os.abort()
         self.session = onnxruntime.InferenceSession(model.SerializeToString())
 
