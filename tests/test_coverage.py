@@ -165,7 +165,8 @@ main {
   operands { id: 0 lifetime: INPUT type: "float32" shape: [2] buffer { literal { floats: [1, 2] } } }
   operands { id: 1 lifetime: CONSTANT type: "float32" shape: [2] buffer { literal { floats: [3, 4] } } }
   operands { id: 2 lifetime: OUTPUT type: "float32" shape: [2] }
-  operations { op: "Add" inputs: [0, 1] outputs: [2] attributes { name: "raw size" ints { values: [1, 0, SIZE] } } }
+  operations { op: "Add" inputs: [0, 1] outputs: [2]
+               attributes { name: "raw size" ints { values: [1, 0, SIZE] } } }
   inputs: [0] outputs: [2]
 }"""
 DIES_OF_A_BAD_SIZE = """import os
