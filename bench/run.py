@@ -68,7 +68,8 @@ def children_cpu_seconds() -> float:
 
 
 def run_campaign(request: Request, seconds: float, kept: Path | None) -> dict[str, Any]:
-    """Its summary, with the CPU time of all its processes and the supervisor's peak memory."""
+    """The summary of this sitting, with the CPU time of all its processes and the supervisor's peak memory."""
+    earlier = json.loads((kept / "summary.json").read_text()) if kept and kept.exists() else {}
     options = {
         "target": request["target"],
         "seed": request["seed"],
@@ -96,6 +97,8 @@ def run_campaign(request: Request, seconds: float, kept: Path | None) -> dict[st
             log.seek(0)
             sys.exit(log.read())
         summary: dict[str, Any] = json.loads(Path(folder, "summary.json").read_text())
+    for key in ("cases", "executions", "unsupported", "seconds", "target_seconds", "triage_seconds"):
+        summary[key] -= earlier.get(key, 0)
     return summary | {"cpu_seconds": children_cpu_seconds() - before, "peak_bytes": peak}
 
 
@@ -212,15 +215,17 @@ def parse_arguments() -> argparse.Namespace:
     add("--seed", type=int, default=1, help="where the draws start (1)")
     add("--seconds", type=float, default=5, help="per measure of generation, and per NNSmith method (5)")
     add("--fuzz-seconds", type=float, default=60, help="the campaign's length (60)")
-    add("--out", type=Path, help="a new folder in which to keep the campaign")
+    add(
+        "--out",
+        type=Path,
+        help="where to keep the campaign; one that is there goes on, with its causes known",
+    )
     add("--cases", type=int, default=3000, help="for the bare loop and for quality (3000)")
     add("--stated-nnsmith", action="store_true", help="use stated figures in place of installing NNSmith")
     arguments = parser.parse_args()
     for name in ("checker", "nodes", "max_elements", "seconds", "fuzz_seconds", "cases"):
         if (value := getattr(arguments, name)) is not None and value <= 0:
             parser.error(f"--{name.replace('_', '-')} must be positive")
-    if arguments.out and arguments.out.exists():
-        parser.error(f"{arguments.out} exists already")
     return arguments
 
 

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import onnx
 import pytest
 from commands import FAULTY, OPSIEVE, check, opsieve, summary_of
 
@@ -187,6 +188,17 @@ def test_the_script_of_a_raw_finding_has_its_damaged_constant(tmp_path, size):
         == 1
     )
     assert subprocess.run([sys.executable, tmp_path / "bug/repro.py"]).returncode == 1
+
+
+def test_a_refusal_that_onnx_shares_is_no_finding(tmp_path):
+    text = """<ir_version: 10, opset_import: ["" : 21]> g(int64 i) => (float[3] y)
+        <int64 depth = {3}, float[2] values = {0, 1}> { y = OneHot(i, depth, values) }"""
+    (tmp_path / "corpus").mkdir()
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "corpus/scalar.onnx")
+    scope = ["--ops", "OneHot", "--mutants", "0", "--cases", "1", *SMALL]
+    result, summary = fuzz("onnxruntime", tmp_path, "--corpus", tmp_path / "corpus", *scope)
+    assert summary["statuses"].get("refused") == 1, result.stderr
+    assert "rank" not in result.stdout
 
 
 def test_a_libfuzzer_crash_file_opens_in_every_command(tmp_path, monkeypatch):

@@ -7,7 +7,9 @@
 #include "campaign/packer.hpp"
 #include "campaign/probes.hpp"
 #include "campaign/settings.hpp"
+#include "formats/onnx_export.hpp"
 #include "graph/malformed.hpp"
+#include "ops/own.hpp"
 
 namespace opsieve {
 namespace {
@@ -23,6 +25,15 @@ Guide guide_for(Ledger& ledger) {
   for (const Support& one : ledger.supports) supports.push_back(&one);
   for (Findings& one : ledger.findings) findings.push_back(&one);
   return Guide(std::move(supports), std::move(findings));
+}
+
+/// ONNX's own inference rejects a few of the forms that edits arrive at, and no runtime is to blame for that.
+/// Checking takes as long as mutating, so it waits for a refusal.
+bool trips_inference(const Prepared& prepared) {
+  const Case& content = prepared.trial.content;
+  const auto is_ours = [](const Operation& operation) { return is_own(operation.op); };
+  return prepared.descent != Descent::fresh && std::ranges::none_of(content.main.operations, is_ours) &&
+         !onnx_checker_error(export_onnx(content)).empty();
 }
 
 class Loop {
@@ -94,7 +105,10 @@ class Loop {
     Outcome outcome = team_[target].collect();
     if (breeder_ != nullptr && (outcome.status == Status::ok || is_refusal(outcome.status)))
       feedback_[target] = take_feedback(team_[target]);
-    return judge(team_[target], prepared.trial, std::move(outcome));
+    Verdict verdict = judge(team_[target], prepared.trial, std::move(outcome));
+    if (verdict.kind == Verdict::failed && is_refusal(verdict.failure.fault) && trips_inference(prepared))
+      verdict.kind = Verdict::unsupported;
+    return verdict;
   }
 
   /// A library lists its operators, so it has each in some form, however many others it turns down first.
@@ -113,8 +127,10 @@ class Loop {
       ledger_.findings[target].add(team_[target], failing, failure, histories_[target]);
     };
     std::optional<int> lacking;
-    // That a target turns down a size says nothing of the form.
-    if (content.broken.empty() && !prepared.ticket) {
+    const bool excused = prepared.descent != Descent::fresh && verdict.kind == Verdict::unsupported &&
+                         is_refusal(verdict.status);
+    // That a target turns down a size, or what ONNX itself does, says nothing of the form.
+    if (content.broken.empty() && !prepared.ticket && !excused) {
       lacking = is_too_soon_to_learn(prepared, target, verdict)
                     ? 0
                     : learn(ledger_.supports[target], team_[target], content, prepared.forms, verdict, file);
