@@ -68,7 +68,7 @@ def children_cpu_seconds() -> float:
 
 
 def run_campaign(request: Request, seconds: float, kept: Path | None) -> dict[str, Any]:
-    """The summary of this sitting, with the CPU time of all its processes and the supervisor's peak memory."""
+    """This sitting's summary, with the CPU time of all its processes and the supervisor's peak memory."""
     earlier = json.loads((kept / "summary.json").read_text()) if kept and kept.exists() else {}
     options = {
         "target": request["target"],
