@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <random>
 #include <ranges>
 
 #include "base/error.hpp"
@@ -44,7 +45,11 @@ CorpusFolder::CorpusFolder(Path path, Skipped skipped)
 void CorpusFolder::add(const Case& content) {
   const std::string bytes = encode_case(content);
   const Path path = path_ / fmt::format("{:0{}x}.binpb", hash_text(bytes), kDigitsInName);
-  if (known_.insert(hash_text(path.native())).second) replace_file(path, bytes);
+  if (!known_.insert(hash_text(path.native())).second) return;
+  // Another campaign may be writing the very same case.
+  const Path own = path_ / fmt::format(".{:08x}", std::random_device()());
+  replace_file(own, bytes);
+  fs::rename(own, path);
 }
 
 std::vector<Path> CorpusFolder::take_news() {
