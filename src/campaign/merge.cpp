@@ -129,11 +129,9 @@ void copy_whole(const Path& from, const Path& to) {
   }
 }
 
-/// Gives how many cases `to` then holds.
-int64_t copy_cases(const Path& from, const Path& to) {
+void copy_cases(const Path& from, const Path& to) {
   for (const Path& path : CorpusFolder(from, {}).take_news())
     copy_whole(path, to / path.lexically_relative(from));
-  return std::ssize(CorpusFolder(to, {}).take_news());
 }
 
 void copy_cases(const Input& input, const Path& out, Merged& merged) {
@@ -146,8 +144,8 @@ void copy_cases(const Input& input, const Path& out, Merged& merged) {
     merged.lost_corpora.push_back(corpus.string());
     return;
   }
-  // What the cases reach together is known only once they have run; `minimize` says.
-  merged.summary.corpus = {.cases = copy_cases(corpus, out / "corpus"), .folder = "corpus"};
+  copy_cases(corpus, out / "corpus");
+  merged.summary.corpus = CorpusTotals{.folder = "corpus"};
 }
 
 std::vector<Finding> unite_findings(const std::vector<Input>& inputs, const std::vector<Part>& parts,
@@ -180,6 +178,9 @@ Merged unite(const std::vector<Path>& folders, const Path& out) {
 
   Merged merged{sum_of(parts, inputs[0].summary), unite_findings(inputs, parts, out)};
   for (const Input& input : inputs) copy_cases(input, out, merged);
+  // What the cases reach together is known only once they have run; `minimize` says.
+  if (auto& corpus = merged.summary.corpus)
+    corpus->cases = std::ssize(CorpusFolder(out / "corpus", {}).take_news());
   for (const Part& part : parts) write_summary(out / "parts" / part.name(), part.summary, part.counts);
   write_summary(out, merged.summary, merged.findings);
   for (const Path& part : std::vector<Path>(fs::directory_iterator(out / "parts"), {})) {
