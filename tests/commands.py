@@ -16,6 +16,16 @@ def environment(fault=""):
     return {**os.environ, "OPSIEVE_FAULT": fault}
 
 
+def run(*command, **options):
+    return subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+
+
+def succeed(*command, **options):
+    result = run(*command, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
 def opsieve(*arguments, fault=""):
     return subprocess.run(
         [OPSIEVE, *map(str, arguments)],

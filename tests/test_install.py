@@ -3,25 +3,14 @@
 import os
 import re
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
-from commands import FAULTY, HEALTHY, OPSIEVE, environment, summary_of
+from commands import FAULTY, HEALTHY, OPSIEVE, environment, run, succeed, summary_of
 
 ROOT = Path(__file__).parent.parent
 BUILD = OPSIEVE.parent.parent
 ENVIRONMENT = (BUILD / "lib/opsieve/env").resolve()
-
-
-def run(*command, **options):
-    return subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
-
-
-def succeed(*command, **options):
-    result = run(*command, **options)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
 
 
 def configure_parent(folder, languages, fetch_options, rest, *options):

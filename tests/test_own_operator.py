@@ -1,22 +1,12 @@
 """examples/own-operator, built as a user would: out of the tree, against an installed opsieve."""
 
 import shutil
-import subprocess
 from pathlib import Path
 
-from commands import OPSIEVE, summary_of
+from commands import OPSIEVE, run, succeed, summary_of
 
 EXAMPLE = Path(__file__).parent.parent / "examples/own-operator"
 BUILD = OPSIEVE.parent.parent
-
-
-def run(*command, cwd=None):
-    return subprocess.run(command, cwd=cwd, capture_output=True, text=True)
-
-
-def succeed(*command, cwd=None):
-    result = run(*command, cwd=cwd)
-    assert result.returncode == 0, result.stdout + result.stderr
 
 
 def test_the_example_passes_and_a_fault_in_it_is_found(tmp_path):
